@@ -1,0 +1,1 @@
+"""JointGap: expansion-joint gap widths from orthoimagery of road bridges."""

@@ -1,0 +1,1 @@
+"""From imagery to gap widths, without QGIS or torch."""
