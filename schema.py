@@ -5,8 +5,9 @@ The QGIS side and the engine share this module and nothing else, so it uses only
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Final, Literal
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Final, Literal
 
 SCHEMA_VERSION: Final = 1
 
@@ -20,6 +21,34 @@ CLOSED_MM: Final = 3.0  # a total gap up to this, or up to one pixel, is shut
 COARSEST_MEASURABLE_MM: Final = 8.0
 COARSEST_LOCATABLE_MM: Final = 32.0
 REASON_SEPARATOR: Final = "; "
+
+EXIT_DONE: Final = 0
+EXIT_FAILED: Final = 1
+EXIT_USAGE: Final = 2
+EXIT_PARTIAL: Final = 3  # the output is written, but some images failed
+
+
+@dataclass(frozen=True)
+class Message:
+    """One line of JSON on the standard output of `jointgap --messages`."""
+
+    kind: Literal["progress", "info", "warning", "error", "result"]
+    text: str = ""
+    fraction: float | None = None
+    """Of a progress message: the share of the work that is done, from 0 to 1."""
+    values: dict[str, Any] = field(default_factory=dict)
+    """Of the result message: what the command made."""
+
+    def encode(self) -> str:
+        return json.dumps(asdict(self), default=str)
+
+    @classmethod
+    def decode(cls, line: str | bytes) -> Message | None:
+        """The message on a line, or None for a line that a library printed."""
+        try:
+            return cls(**json.loads(line))
+        except (ValueError, TypeError):
+            return None
 
 
 @dataclass(frozen=True)
@@ -42,7 +71,7 @@ class Table:
 
     @property
     def names(self) -> list[str]:
-        return [field.name for field in self.fields]
+        return [column.name for column in self.fields]
 
 
 _NO_WIDTH = "status is obscured, too_coarse or not_found"
