@@ -1,4 +1,5 @@
 # QGIS, the engine, the training stack and the test tools in one environment.
+# `make` then installs the package itself with pip, which adds whatever else requirements/ names.
 name: jointgap
 channels:
   - conda-forge
@@ -11,19 +12,15 @@ dependencies:
   - geopandas
   - pyogrio
   - pyarrow
-  - tqdm
   - pytorch-cpu
   - torchvision
   - segmentation-models-pytorch
   - postgis
   - pip
   - pip:
-      - onnxruntime
-      - onnx
-      - opencv-python-headless
+      - bandit
+      - build
+      - mypy
       - pytest
       - pytest-qgis
       - ruff
-      - mypy
-      - bandit
-      - build
