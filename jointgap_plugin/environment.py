@@ -11,7 +11,8 @@ from pathlib import Path
 
 from processing.core.ProcessingConfig import ProcessingConfig
 from qgis.core import QgsApplication, QgsProcessingException
-from qgis.PyQt.QtCore import QCoreApplication
+
+from .text import tr
 
 PYTHON_VARIABLE = "JOINTGAP_PYTHON"
 PYTHON_SETTING = "JOINTGAP_PYTHON"
@@ -20,31 +21,24 @@ PLUGIN_FOLDER = Path(__file__).parents[1]
 
 def find_python() -> Path:
     """The first of: the variable, the provider's setting, the private environment, QGIS's own Python."""
-    if named := named_python():
-        if not named.is_file():
-            message = QCoreApplication.translate(
-                "JointGap",
+    if named := os.environ.get(PYTHON_VARIABLE) or ProcessingConfig.getSetting(PYTHON_SETTING):
+        if not Path(named).is_file():
+            message = tr(
                 "There is no Python at {path}: correct or clear the variable JOINTGAP_PYTHON and the setting "
-                "under Settings > Options > Processing > Providers > JointGap.",
+                "under Settings > Options > Processing > Providers > JointGap."
             )
             raise QgsProcessingException(message.format(path=named))
-        return named
+        return Path(named)
     if (private := python_in(private_folder())).is_file():
         return private
     if _qgis_has(requirements("engine")):
         return qgis_python()
     raise QgsProcessingException(
-        QCoreApplication.translate(
-            "JointGap",
+        tr(
             "JointGap's engine is not installed yet: choose Plugins > JointGap > Set up and press Run, "
-            "or run `qgis_process run jointgap:setup`.",
+            "or run `qgis_process run jointgap:setup`."
         )
     )
-
-
-def named_python() -> Path | None:
-    named = os.environ.get(PYTHON_VARIABLE) or ProcessingConfig.getSetting(PYTHON_SETTING)
-    return Path(named) if named else None
 
 
 def private_folder() -> Path:
