@@ -1,0 +1,1 @@
+"""One thin module for each algorithm: parameters in, engine call, sinks out."""
