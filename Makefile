@@ -4,7 +4,7 @@ RUN := tools/in-env $(ENV)
 BARE_QGIS := .env-qgis-3.40 .env-qgis-3.44
 QGIS_TESTS := tests/processing tests/desktop
 
-.PHONY: demo test test-install lint bench zip
+.PHONY: demo test test-install lint bench zip styles
 
 # Survey the sample bridge with the plugin as it ships, in a QGIS profile that is thrown away.
 demo: $(ENV)/.built zip
@@ -35,6 +35,9 @@ lint: $(ENV)/.built
 
 bench: $(ENV)/.built
 	$(RUN) python -m jointgap.benchmarks
+
+styles: $(ENV)/.built
+	$(RUN) python tools/build_styles.py
 
 zip:
 	$(PYTHON) tools/build_zip.py dist/jointgap.zip
