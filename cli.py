@@ -30,12 +30,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else argv
-    parser = _parser()
-    try:
-        arguments = _parse(parser, words)
-    except OSError as error:
-        parser.error(f"cannot read the argument file {error.filename}: {error.strerror}")
+    arguments = _parse([word for item in (sys.argv[1:] if argv is None else argv) for word in _expand(item)])
     # Leaving by an exception lets every `with` block remove its partial files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with closing(MessageReporter() if arguments.messages else ConsoleReporter()) as reporter:
@@ -48,23 +43,20 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 128 + signal.SIGINT
 
 
-def _parser() -> argparse.ArgumentParser:
+def _expand(item: str) -> list[str]:
+    """The arguments in `@file`. argparse would read it in the locale's encoding, which cannot hold every path."""
+    if item.startswith("@") and Path(item[1:]).is_file():
+        return [line for line in Path(item[1:]).read_text(encoding="utf-8-sig").splitlines() if line]
+    return [item]
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="jointgap",
         description="Measure the gaps of bridge expansion joints in orthoimagery.",
         epilog="@FILE stands for the arguments in FILE, one on each line, in UTF-8.",
     )
     parser.add_argument("--messages", action="store_true", help="print JSON lines instead of a progress bar")
-    return parser
-
-
-def _parse(parser: argparse.ArgumentParser, given: Sequence[str]) -> argparse.Namespace:
-    # argparse would read argument files in the locale's encoding, which cannot hold every path.
-    words = [
-        word
-        for item in given
-        for word in (Path(item[1:]).read_text(encoding="utf-8-sig").splitlines() if item.startswith("@") else [item])
-    ]
     chosen = next((word for word in words if word in COMMANDS), None)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():

@@ -15,12 +15,18 @@ JointType = Literal["single", "modular", "finger", "wave"]
 Status = Literal["measured", "closed", "obscured", "too_coarse", "not_found"]
 BridgeStatus = Literal["no_joint", "no_imagery", "too_coarse", "failed"]
 Rating = Literal["critical", "watch", "unknown", "ok"]  # worst first
+Material = Literal["steel", "concrete"]
+TemperatureOf = Literal["deck", "air"]
 Decision = Literal["accepted", "corrected", "rejected"]
 
 CLOSED_MM: Final = 3.0  # a total gap up to this, or up to one pixel, is shut
 COARSEST_MEASURABLE_MM: Final = 8.0
 COARSEST_LOCATABLE_MM: Final = 32.0
 REASON_SEPARATOR: Final = "; "
+REFERENCE_C: Final = 15.0
+
+# Cold and hot design temperatures of the deck in °C, by preset and material.
+CLIMATES: Final = {"missouri": {"steel": (-34.0, 49.0), "concrete": (-23.0, 43.0)}}
 
 EXIT_DONE: Final = 0
 EXIT_FAILED: Final = 1
@@ -112,16 +118,23 @@ JOINTS: Final = Table("joints", "MultiPolygon", (
     Field("survey_date", "date", "Survey date", "Day on which the image was taken", null="no date was given"),
     Field("temperature_c", "real", "Temperature", "Temperature when the image was taken", "°C", "no temperature was given"),
     Field("temperature_of", "text", "Temperature of", "deck or air", null="no temperature was given"),
+    Field("temperature_u95_c", "real", "Temperature uncertainty, 95 %", "95 % bound on how far the deck's temperature was from temperature_c", "°C", "none was given"),
+    Field("mosaic_u95_mm", "real", "Mosaic uncertainty, 95 %", "95 % bound on the error that the mosaic's own geometry adds to a width", "mm", "none was given"),
     Field("expansion_m", "real", "Expansion length", "Length of deck that expands into the joint", "m", "none was given"),
+    Field("expansion_estimated", "boolean", "Expansion length estimated", "expansion_m is not the joint's own value from a register", null="expansion_m is NULL"),
     Field("material", "text", "Deck material", "steel or concrete", null="none was given"),
     Field("least_allowed_mm", "real", "Least allowed opening", "Per cell", "mm", "none was given"),
     Field("greatest_allowed_mm", "real", "Greatest allowed opening", "Per cell", "mm", "none was given"),
+    Field("least_overlap_mm", "real", "Least allowed overlap", "Of opposite fingers", "mm", "none was given"),
+    Field("hot_c", "real", "Hot design temperature", "Highest deck temperature to be expected", "°C", "no climate was given"),
+    Field("cold_c", "real", "Cold design temperature", "Lowest deck temperature to be expected", "°C", "no climate was given"),
     Field("replaced_on", "date", "Replaced on", "Day on which the joint was last replaced", null="none was given"),
     Field("movement_mm_per_c", "real", "Thermal movement", "Narrowing of the total gap per degree of warming", "mm/°C", _NO_FORECAST),
     Field("gap_ref_mm", "real", "Gap at 15 °C", "Total gap at the reference temperature", "mm", _NO_FORECAST),
     Field("closure_c", "real", "Closure temperature", "Deck temperature at which steel touches steel", "°C", _NO_FORECAST),
     Field("closure_u95_c", "real", "Closure uncertainty, 95 %", "95 % bound on the error of closure_c", "°C", _NO_FORECAST),
     Field("reserve_hot_mm", "real", "Hot reserve", "Gap left at the hot design temperature", "mm", _NO_FORECAST),
+    Field("reserve_u95_mm", "real", "Hot reserve uncertainty, 95 %", "95 % bound on the error of reserve_hot_mm", "mm", _NO_FORECAST),
     Field("reserve_cold_mm", "real", "Cold reserve", "Opening left at the cold design temperature", "mm", _NO_FORECAST),
     Field("rating", "text", "Rating", "critical, watch, ok or unknown"),
     Field("forecast_note", "text", "Forecast note", "What the forecast lacks or estimates", null="it lacks nothing"),
@@ -147,5 +160,6 @@ BRIDGES: Final = Table("bridges", None, (
     Field("gap_count", "integer", "Joints", "Number of joints found", null="the bridge was not imaged"),
     Field("gap_cover", "real", "Deck imaged", "Share of the deck that usable imagery covers", "%", "the bridge's extent or the imagery's is unknown"),
     Field("gap_review", "boolean", "Needs review", "A joint needs review, or the bridge was only partly seen"),
+    Field("gap_note", "text", "Note", "Why the bridge needs review, as phrases joined by semicolons", null="gap_review is false"),
 ))
 # fmt: on
