@@ -25,7 +25,7 @@
                 <Option type="Map" name="outlineColor">
                   <Option name="active" type="QString" value="true" />
                   <Option name="type" type="QString" value="3" />
-                  <Option name="expression" type="QString" value="if(&quot;gap_status&quot; = 'no_imagery', '#999999', CASE WHEN &quot;gap_status&quot; IN ('closed') THEN '#6b0f1a' WHEN &quot;gap_rating&quot; IN ('critical') THEN '#d55e00' WHEN &quot;gap_rating&quot; IN ('watch') THEN '#f0e442' WHEN &quot;gap_rating&quot; IN ('ok') THEN '#0072b2' WHEN &quot;gap_status&quot; IN ('obscured', 'too_coarse', 'not_found') THEN '#cc79a7' WHEN &quot;gap_status&quot; IN ('measured') THEN '#56b4e9' ELSE '#cc79a7' END)" />
+                  <Option name="expression" type="QString" value="if(&quot;gap_status&quot; = 'no_imagery', '#999999', CASE WHEN gap_status IN ('closed') THEN '#6b0f1a' WHEN gap_rating IN ('critical') THEN '#d55e00' WHEN gap_rating IN ('watch') THEN '#f0e442' WHEN gap_rating IN ('ok') THEN '#0072b2' WHEN gap_status IN ('obscured', 'too_coarse', 'not_found') THEN '#cc79a7' WHEN gap_status IN ('measured') THEN '#56b4e9' ELSE '#cc79a7' END)" />
                 </Option>
               </Option>
             </Option>
@@ -51,7 +51,7 @@
                 <Option type="Map" name="outlineColor">
                   <Option name="active" type="QString" value="true" />
                   <Option name="type" type="QString" value="3" />
-                  <Option name="expression" type="QString" value="if(&quot;gap_status&quot; = 'no_imagery', '#999999', CASE WHEN &quot;gap_status&quot; IN ('closed') THEN '#6b0f1a' WHEN &quot;gap_rating&quot; IN ('critical') THEN '#d55e00' WHEN &quot;gap_rating&quot; IN ('watch') THEN '#f0e442' WHEN &quot;gap_rating&quot; IN ('ok') THEN '#0072b2' WHEN &quot;gap_status&quot; IN ('obscured', 'too_coarse', 'not_found') THEN '#cc79a7' WHEN &quot;gap_status&quot; IN ('measured') THEN '#56b4e9' ELSE '#cc79a7' END)" />
+                  <Option name="expression" type="QString" value="if(&quot;gap_status&quot; = 'no_imagery', '#999999', CASE WHEN gap_status IN ('closed') THEN '#6b0f1a' WHEN gap_rating IN ('critical') THEN '#d55e00' WHEN gap_rating IN ('watch') THEN '#f0e442' WHEN gap_rating IN ('ok') THEN '#0072b2' WHEN gap_status IN ('obscured', 'too_coarse', 'not_found') THEN '#cc79a7' WHEN gap_status IN ('measured') THEN '#56b4e9' ELSE '#cc79a7' END)" />
                 </Option>
               </Option>
             </Option>
@@ -72,7 +72,7 @@
                 <Option type="Map" name="fillColor">
                   <Option name="active" type="QString" value="true" />
                   <Option name="type" type="QString" value="3" />
-                  <Option name="expression" type="QString" value="if(&quot;gap_status&quot; = 'no_imagery', '#999999', CASE WHEN &quot;gap_status&quot; IN ('closed') THEN '#6b0f1a' WHEN &quot;gap_rating&quot; IN ('critical') THEN '#d55e00' WHEN &quot;gap_rating&quot; IN ('watch') THEN '#f0e442' WHEN &quot;gap_rating&quot; IN ('ok') THEN '#0072b2' WHEN &quot;gap_status&quot; IN ('obscured', 'too_coarse', 'not_found') THEN '#cc79a7' WHEN &quot;gap_status&quot; IN ('measured') THEN '#56b4e9' ELSE '#cc79a7' END)" />
+                  <Option name="expression" type="QString" value="if(&quot;gap_status&quot; = 'no_imagery', '#999999', CASE WHEN gap_status IN ('closed') THEN '#6b0f1a' WHEN gap_rating IN ('critical') THEN '#d55e00' WHEN gap_rating IN ('watch') THEN '#f0e442' WHEN gap_rating IN ('ok') THEN '#0072b2' WHEN gap_status IN ('obscured', 'too_coarse', 'not_found') THEN '#cc79a7' WHEN gap_status IN ('measured') THEN '#56b4e9' ELSE '#cc79a7' END)" />
                 </Option>
               </Option>
             </Option>
@@ -83,7 +83,7 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style fieldName="if(&quot;gap_status&quot; = 'no_imagery', NULL, concat(CASE WHEN &quot;gap_status&quot; IN ('closed') THEN 'Shut' WHEN &quot;gap_rating&quot; IN ('critical') THEN 'Critical' WHEN &quot;gap_rating&quot; IN ('watch') THEN 'Watch' WHEN &quot;gap_rating&quot; IN ('ok') THEN 'OK' WHEN &quot;gap_status&quot; IN ('obscured', 'too_coarse', 'not_found') THEN 'Not measured' WHEN &quot;gap_status&quot; IN ('measured') THEN 'Measured, not rated' ELSE 'Not measured' END, ', ' || format_number(&quot;gap_min_mm&quot;, 1) || ' mm', if(&quot;gap_review&quot;, ', review', '')))" isExpression="1" fontSize="10" forcedBold="1" textColor="#000000">
+      <text-style fieldName="if(&quot;gap_status&quot; = 'no_imagery', NULL, concat(CASE WHEN gap_status IN ('closed') THEN 'Shut' WHEN gap_rating IN ('critical') THEN 'Critical' WHEN gap_rating IN ('watch') THEN 'Watch' WHEN gap_rating IN ('ok') THEN 'OK' WHEN gap_status IN ('obscured', 'too_coarse', 'not_found') THEN 'Not measured' WHEN gap_status IN ('measured') THEN 'Measured, not rated' ELSE 'Not measured' END, ', ' || format_number(&quot;gap_min_mm&quot;, 1) || ' mm', if(&quot;gap_review&quot;, ', review', '')))" isExpression="1" fontSize="10" forcedBold="1" textColor="#000000">
         <text-buffer bufferDraw="1" bufferSize="1" bufferColor="255,255,255,255" bufferOpacity="1" />
       </text-style>
       <text-format />
@@ -104,5 +104,6 @@
     <alias field="gap_count" name="Joints" />
     <alias field="gap_cover" name="Deck imaged (%)" />
     <alias field="gap_review" name="Needs review" />
+    <alias field="gap_note" name="Note" />
   </aliases>
 </qgis>

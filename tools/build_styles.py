@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from xml.etree.ElementTree import Element, indent, tostring
 
-from jointgap import legend, schema
+from jointgap import schema
+from jointgap.display import legend
 
 BLACK, WHITE = "#000000", "#ffffff"
 
@@ -73,9 +74,9 @@ def labels(expression: str, smallest_scale: int, largest_scale: int = 0) -> Elem
 
 
 def by_finding(attribute: str, columns: dict[str, str]) -> str:
-    """An expression that does what `legend.finding` does. `columns` names the layer's fields."""
+    """An expression that does what `legend.finding` does. `columns` gives its fields as expressions."""
     cases = " ".join(
-        f"""WHEN "{columns[item.field]}" IN ({", ".join(map(repr, item.values))}) THEN '{getattr(item, attribute)}'"""
+        f"""WHEN {columns[item.field]} IN ({", ".join(map(repr, item.values))}) THEN '{getattr(item, attribute)}'"""
         for item in legend.PRECEDENCE
         if item.field in columns
     )
@@ -83,7 +84,11 @@ def by_finding(attribute: str, columns: dict[str, str]) -> str:
 
 
 def joints() -> list[Element]:
-    label = by_finding("label", {name: name for name in ("status", "rating", "decision")})
+    # The status that `as_reviewed` gives.
+    total_mm = "gap_reviewed_mm + if(cells > 1, gap_total_mm - gap_min_mm, 0)"
+    shut = f"{total_mm} <= max({schema.CLOSED_MM}, pixel_mm)"
+    status = f"if(decision = 'corrected', if({shut}, 'closed', 'measured'), status)"
+    label = by_finding("label", {"status": status, "rating": "rating", "decision": "decision"})
     # Outlines only, and outside the steel, so that the image stays visible.
     rules = [
         (item.label, f"{label} = '{item.label}'", "fill", cased(item.colour, 0.9, offset=-0.6))

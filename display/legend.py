@@ -1,14 +1,13 @@
-"""How joints are classed, coloured and ordered for people: alike on the map, in the review panel and in the report.
-
-Like `schema`, it is shared by the QGIS side and the engine, so it uses only the standard library.
-"""
+"""How joints are classed, coloured and ordered."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from ..engine import summary
+from ..engine.review import as_reviewed
 
 Row = Mapping[str, Any]
 """A feature's attributes by name, with None for NULL."""
@@ -47,6 +46,7 @@ NO_WIDTH_BECAUSE = {
 
 
 def finding(joint: Row) -> Finding:
+    joint = as_reviewed(joint)
     return next((item for item in PRECEDENCE if joint.get(item.field) in item.values), UNMEASURED)
 
 
@@ -54,12 +54,6 @@ def awaits_review(joint: Row) -> bool:
     return bool(joint["review"]) and joint["decision"] is None
 
 
-def gap_mm(joint: Row) -> float | None:
-    """The narrowest gap that counts: the analyst's where there is one."""
-    return joint["gap_reviewed_mm" if joint["decision"] == "corrected" else "gap_min_mm"]
-
-
-def urgency(joint: Row) -> tuple[float, ...]:
+def worst_first(joint: Row) -> tuple[float, ...]:
     """A sort key that puts the worst first, and among equals the least certain."""
-    known = [math.inf if value is None else value for value in (joint["reserve_hot_mm"], gap_mm(joint))]
-    return WORST_FIRST.index(finding(joint)), not awaits_review(joint), *known
+    return WORST_FIRST.index(finding(joint)), not awaits_review(joint), *summary.urgency(joint)
