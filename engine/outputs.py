@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,12 +25,12 @@ def check_destination(destination: Path, inputs: Iterable[Path | str | None] = (
 
 
 @contextmanager
-def atomic(destination: Path) -> Iterator[Path]:
+def atomic(destination: Path, publish: Callable[[Path, Path], object] = Path.replace) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `destination` only if the block succeeds."""
     with _scratch_folder(destination) as folder:
         draft = folder / destination.name
         yield draft
-        draft.replace(destination.resolve())
+        publish(draft, destination.resolve())
 
 
 @contextmanager

@@ -1,19 +1,45 @@
-"""Reading users' layers and tables."""
+"""Users' layers and tables as data frames."""
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import geopandas
 import pandas
-import pyogrio
+import pyarrow
+
+from .errors import JointGapError
+from .layers import Layer, open_layer
+from .settings import Source
 
 
-def read_layer(source: str | Path) -> geopandas.GeoDataFrame:
-    path, _, layer = str(source).partition("|layername=")
-    return pyogrio.read_dataframe(path, layer=layer or None)
+def read_layer(source: Source, prefer: str | None = None) -> geopandas.GeoDataFrame:
+    """A layer with flat, valid geometry. `prefer` names the layer to take from a file that has several."""
+    layer = open_layer(source, prefer=prefer)
+    if layer.wkb is None:
+        raise JointGapError(f"{source} has no geometry: give a layer, or a table with longitude and latitude.")
+    return geopandas.GeoDataFrame(_attributes(layer), geometry=layer.shapes, crs=layer.crs)
 
 
-def read_table(source: str | Path) -> pandas.DataFrame:
-    path, _, layer = str(source).partition("|layername=")
-    return pyogrio.read_dataframe(path, layer=layer or None, read_geometry=False)
+def read_table(source: Source, prefer: str | None = None) -> pandas.DataFrame:
+    """A table. The cells of a CSV file are text: `Layer.values` reads numbers and dates from them."""
+    return _attributes(open_layer(source, prefer=prefer))
+
+
+def _attributes(layer: Layer) -> pandas.DataFrame:
+    return layer.attributes.drop_columns([layer.key] if layer.key == "fid" else []).to_pandas()
+
+
+def as_frame(layer: Layer) -> geopandas.GeoDataFrame:
+    """A layer as it would be written. Integers and booleans with NULLs keep their types."""
+    nullable = {
+        pyarrow.bool_(): pandas.BooleanDtype(),
+        pyarrow.int16(): pandas.Int16Dtype(),
+        pyarrow.int32(): pandas.Int32Dtype(),
+        pyarrow.int64(): pandas.Int64Dtype(),
+    }
+    try:
+        geometry = geopandas.GeoSeries.from_wkb(layer.wkb, on_invalid="fix").array
+    except NotImplementedError:  # shapely has no curves
+        geometry = layer.shapes
+    return geopandas.GeoDataFrame(
+        layer.attributes.to_pandas(types_mapper=nullable.get), geometry=geometry, crs=layer.crs
+    )
