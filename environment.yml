@@ -20,6 +20,7 @@ dependencies:
   - pip:
       - bandit
       - build
+      - lxml
       - mypy
       - pytest
       - pytest-qgis

@@ -40,7 +40,7 @@ NO_WIDTH_BECAUSE = {
     "too_coarse": "the pixels are too coarse",
     "not_found": "it is in the register but was not seen",
     "no_joint": "no joint was found",
-    "no_imagery": "no imagery covers it",
+    "no_imagery": "there is no imagery",
     "failed": "its image could not be read",
 }
 
