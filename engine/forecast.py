@@ -36,7 +36,6 @@ _NEEDED = {
     "temperature_c": "no temperature",
     "expansion_m": "no expansion length",
     "material": "no deck material",
-    "hot_c": "no climate",
 }
 
 
@@ -47,9 +46,12 @@ def forecast(row: Mapping[str, Any]) -> dict[str, Any]:
     if joint.get("decision") == "rejected":
         return result | {"forecast_note": "the analyst rejected the joint"}
     notes = [note for name, note in _NEEDED.items() if joint.get(name) is None]
-    if notes in ([], [_NEEDED["hot_c"]]):
-        model = _Movement(joint, notes)
-        result |= model.closure() | (model.reserves() if joint.get("hot_c") is not None else {})
+    has_climate = joint.get("hot_c") is not None and joint.get("cold_c") is not None
+    if not notes:
+        movement = _Movement(joint, notes)
+        result |= movement.closure() | (movement.reserves() if has_climate else {})
+    if not has_climate:
+        notes.insert(0, "no climate")
     if joint.get("status") == "closed":
         result["rating"] = "critical"
     return result | {"forecast_note": REASON_SEPARATOR.join(notes) or None}

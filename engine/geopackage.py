@@ -56,7 +56,9 @@ def check_geopackage(
 def write_geopackage(destination: Path, layers: Mapping[str, Layer], provenance: Mapping[str, Any]) -> Iterator[Path]:
     """Yield the finished file under another name. It becomes `destination` when the block succeeds."""
     metadata = {_MARK: str(SCHEMA_VERSION)} | {
-        f"JOINTGAP_{name.upper()}": value if isinstance(value, str) else json.dumps(value, default=str)
+        f"JOINTGAP_{name.upper()}": value
+        if isinstance(value, str)
+        else json.dumps(value, default=str, ensure_ascii=False)
         for name, value in provenance.items()
     }
     existing = _holds_data(destination)
@@ -143,8 +145,8 @@ def _store_styles(database: sqlite3.Connection, names: Iterable[str]) -> None:
         if style.exists():
             database.execute("DELETE FROM layer_styles WHERE f_table_name = ? AND styleName = 'JointGap'", [name])
             database.execute(
-                """INSERT INTO layer_styles
-                    (f_table_catalog, f_table_schema, f_table_name, f_geometry_column, styleName, styleQML, useAsDefault)
+                """INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name, f_geometry_column,
+                    styleName, styleQML, useAsDefault)
                 SELECT '', '', table_name, column_name, 'JointGap', :qml,
                     NOT EXISTS (SELECT 1 FROM layer_styles WHERE f_table_name = :name AND useAsDefault)
                 FROM gpkg_geometry_columns WHERE table_name = :name""",

@@ -44,6 +44,9 @@ class Layer:
     def __len__(self) -> int:
         return self.attributes.num_rows if self.wkb is None else len(self.wkb)
 
+    def __str__(self) -> str:
+        return self.source
+
     @cached_property
     def shapes(self) -> np.ndarray:
         """Flat, valid geometries to compute with; None for a row that has none."""
@@ -111,22 +114,9 @@ def split_source(source: Source) -> tuple[Path, str | None]:
     return Path(path), name or None
 
 
-def open_layer(source: Source, *, prefer: str | None = None, crs: str | None = None) -> Layer:
+def open_layer(source: Source | Layer, *, prefer: str | None = None, crs: str | None = None) -> Layer:
     """Read a layer or table. `prefer` picks among a file's layers; `crs` is for a layer that states none."""
-    path, name = split_source(source)
-    if not path.exists():
-        raise JointGapError(f"{path} does not exist: check the path.")
-    try:
-        if path.suffix.lower() in sheets.TEXT_SUFFIXES:
-            layer = _from_sheet(source, sheets.read_text(path))
-        elif path.suffix.lower() in sheets.WORKBOOK_SUFFIXES:
-            layer = _from_sheet(source, sheets.read_workbook(path, name))
-        else:
-            layer = _from_gdal(path, name, prefer)
-    except (OSError, RuntimeError, UnicodeError) as error:  # pyogrio's errors are RuntimeErrors
-        cause = str(error).split(";")[0].rstrip(".")
-        raise JointGapError(f"{path} cannot be read as a layer or table ({cause}): export it again.") from error
-
+    layer = source if isinstance(source, Layer) else _read(source, prefer)
     if layer.wkb is None and (located := positions.locate(layer)):
         shapes, implied = located
         kind = "Point" if np.all(shapely.get_type_id(shapes) <= 0) else "Unknown"
@@ -137,6 +127,21 @@ def open_layer(source: Source, *, prefer: str | None = None, crs: str | None = N
         except CRSError as error:
             raise JointGapError(f"{crs} is not a CRS that PROJ knows: give a code such as EPSG:5186.") from error
     return layer
+
+
+def _read(source: Source, prefer: str | None) -> Layer:
+    path, name = split_source(source)
+    if not path.exists():
+        raise JointGapError(f"{path} does not exist: check the path.")
+    try:
+        if path.suffix.lower() in sheets.TEXT_SUFFIXES:
+            return _from_sheet(source, sheets.read_text(path))
+        if path.suffix.lower() in sheets.WORKBOOK_SUFFIXES:
+            return _from_sheet(source, sheets.read_workbook(path, name))
+        return _from_gdal(path, name, prefer)
+    except (OSError, RuntimeError, UnicodeError) as error:  # pyogrio's errors are RuntimeErrors
+        cause = str(error).split(";")[0].rstrip(".")
+        raise JointGapError(f"{path} cannot be read as a layer or table ({cause}): export it again.") from error
 
 
 def layer_names(path: Path) -> list[str]:

@@ -9,7 +9,11 @@ from ..schema import CLOSED_MM, REASON_SEPARATOR
 
 
 def reasons_of(joint: Mapping[str, Any]) -> list[str]:
-    return [reason for reason in (joint.get("review_reason") or "").split(REASON_SEPARATOR) if reason]
+    return reasons_in(joint.get("review_reason"))
+
+
+def reasons_in(text: str | None) -> list[str]:
+    return [reason for reason in (text or "").split(REASON_SEPARATOR) if reason]
 
 
 def flag(joint: MutableMapping[str, Any], reason: str, applies: bool = True) -> None:

@@ -5,9 +5,13 @@ from __future__ import annotations
 import datetime
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..schema import CLIMATES, TemperatureOf
 from .errors import JointGapError
+
+if TYPE_CHECKING:
+    from .layers import Layer
 
 Source = str | Path
 """A layer or table: a path, or `path|layername=NAME`."""
@@ -17,14 +21,14 @@ Source = str | Path
 class Settings:
     """None means not given. The register and the survey table go before the values given here."""
 
-    bridges: Source | None = None
+    bridges: Source | Layer | None = None
     id_field: str | None = None
     search_distance: float | None = None
     """Metres."""
     layer_crs: str | None = None
     """Of a bridge layer or register that states none."""
-    register: Source | None = None
-    surveys: Source | None = None
+    register: Source | Layer | None = None
+    surveys: Source | Layer | None = None
     model: Path | None = None
 
     date: datetime.date | str | None = None
@@ -55,8 +59,8 @@ class Settings:
             raise JointGapError(f"The search distance is {self.search_distance:g}: give 0 to 5000 metres.")
 
     @property
-    def files(self) -> list[Source | None]:
-        return [self.bridges, self.register, self.surveys, self.model]
+    def files(self) -> list[Source]:
+        return [given for given in (self.bridges, self.register, self.surveys, self.model) if isinstance(given, Source)]
 
     def given(self) -> dict[str, object]:
         return {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import locale
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from .values import as_name, as_text
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _HEADING_WITHIN_ROWS = 30
+_ENCODINGS = ["utf_8", "utf_16", locale.getpreferredencoding(), "cp1252", "euc_kr"]  # what spreadsheets save
 
 Row = Sequence[Any]
 
@@ -33,7 +35,7 @@ def read_text(path: Path) -> Sheet:
     """Every cell stays text, so that ids keep their zeros."""
     from charset_normalizer import from_path
 
-    text = str(from_path(path).best() or "")
+    text = str(from_path(path, cp_isolation=_ENCODINGS).best() or "")
     csv.field_size_limit(2**31 - 1)  # an outline in WKT can be long
 
     def rows(separator: str) -> Iterable[Row]:
@@ -72,15 +74,15 @@ def _heading(rows: Iterable[Row]) -> tuple[int, tuple[int, int]]:
     """The heading's index, and how many known names and cells it has. Titles have fewer of both."""
     top = [[text for cell in row if (text := as_text(cell))] for row in islice(rows, _HEADING_WITHIN_ROWS)] or [[]]
     widest = max(map(len, top))
-    known = [sum(as_name(cell) in KNOWN_NAMES for cell in row) for row in top]
+    known = [len(KNOWN_NAMES.intersection(map(as_name, row)) - {"y"}) for row in top]  # a lone Y means yes
     index = max(range(len(top)), key=lambda index: (known[index], 2 * len(top[index]) > widest))
     return index, (known[index], len(top[index]))
 
 
-def _sheet(path: Path, rows: list[Row]) -> Sheet:
+def _sheet(path: Path, rows: Sequence[Row]) -> Sheet:
     index, (_, filled) = _heading(rows)
     if not filled:
-        raise JointGapError(f"{path} holds no table: give a file with a heading and one row for each record.")
+        raise JointGapError(f"{path} holds no table: save it as CSV UTF-8, with a heading above the rows.")
     heading, records = rows[index], {}
     width = len(heading)
     for number, row in enumerate(rows[index + 1 :], start=index + 2):

@@ -43,3 +43,12 @@ def as_frame(layer: Layer) -> geopandas.GeoDataFrame:
     return geopandas.GeoDataFrame(
         layer.attributes.to_pandas(types_mapper=nullable.get), geometry=geometry, crs=layer.crs
     )
+
+
+def as_layer(name: str, frame: pandas.DataFrame) -> Layer:
+    """A data frame as an input. An index with a name becomes a column."""
+    label, keeps_index = f"the {name} data frame", any(frame.index.names)
+    if not isinstance(frame, geopandas.GeoDataFrame):
+        return Layer(label, pyarrow.Table.from_pandas(frame, preserve_index=keeps_index).replace_schema_metadata())
+    attributes = as_layer(name, pandas.DataFrame(frame.drop(columns=frame.geometry.name))).attributes
+    return Layer(label, attributes, frame.geometry.to_wkb(flavor="iso").to_numpy(na_value=None), frame.crs)

@@ -1,0 +1,41 @@
+"""jointgap segment: imagery to a probability raster."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rasterio.errors import RasterioError
+
+from ..engine.errors import JointGapError
+from ..engine.inventory import Inventory
+from ..engine.model import load_model
+from ..engine.mosaic import open_raster
+from ..engine.outputs import atomic, check_destination
+from ..engine.planning import plan_one
+from ..engine.segment import segment
+from ..schema import EXIT_DONE
+from . import Reporter, options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("image", type=Path, metavar="IMAGE")
+    options.add_output(parser, "FILE.tif")
+    options.add_model(parser)
+    options.add_inventory(parser)
+
+
+def run(arguments: Namespace, reporter: Reporter) -> int:
+    settings, output = options.settings_of(arguments), arguments.output
+    if output.suffix.lower() not in (".tif", ".tiff"):
+        raise JointGapError(f"{output} is not named like a GeoTIFF: end the output's name with .tif.")
+    with open_raster(arguments.image) as dataset:  # a VRT's sources are inputs too
+        check_destination(output, [*dataset.files, *settings.files])
+    task, model = plan_one(arguments.image, Inventory(settings, reporter)), load_model(settings.model)
+    with atomic(output) as draft:
+        try:
+            segment(task.mosaic, model, draft, near=task.near, progress=reporter.progress)
+        except RasterioError as error:
+            raise OSError(str(error)) from error
+    reporter.result({"output": str(output), "model": model.name}, f"The probability raster is {output}.")
+    return EXIT_DONE

@@ -1,0 +1,47 @@
+"""jointgap vectorize: a probability raster, or another tool's mask, to polygons."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..engine.geopackage import check_geopackage
+from ..engine.inventory import Inventory
+from ..engine.mosaic import describe, open_raster
+from ..engine.planning import plan_one
+from ..engine.records import Joint
+from ..engine.results import Results
+from ..engine.segment import MODEL_TAG, probability_grid
+from ..engine.survey_table import pixel_size_mm
+from ..engine.vectorize import vectorize
+from ..schema import GAPS, JOINTS
+from . import Reporter, options
+from .steps import announce
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("mask", type=Path, metavar="MASK", help="made by `jointgap segment` or by another tool")
+    parser.add_argument("--imagery", type=Path, metavar="IMAGE", help="the mask's image, to refine the edges from")
+    options.add_output(parser)
+    options.add_inventory(parser)
+
+
+def run(arguments: Namespace, reporter: Reporter) -> int:
+    settings, imagery = options.settings_of(arguments), arguments.imagery
+    check_geopackage(arguments.output, [arguments.mask, imagery, *settings.files], [JOINTS.name, GAPS.name])
+    inventory = Inventory(settings, reporter)
+    task = plan_one(imagery or arguments.mask, inventory)
+    with open_raster(arguments.mask) as dataset:
+        model_name = dataset.tags().get(MODEL_TAG)
+    if model_name and imagery and task.crs is None:  # a strip's probabilities have a pixel size of their own
+        mask = probability_grid(task.mosaic, arguments.mask)
+    else:
+        mask = describe(arguments.mask, pixel_size_mm(task.survey))
+
+    outlines = vectorize(mask, task.mosaic if imagery else None, decks=task.decks)
+    joints = [Joint.of(outline, task.crs) for outline in outlines]
+    for joint in joints:
+        joint.row |= {"image": str(task.mosaic.paths[0]) if imagery else None, "model": model_name}
+    results = Results.of(inventory.complete(joints), task.crs, [GAPS], inventory)
+    results.write(arguments.output)
+    return announce(results, arguments.output, reporter)

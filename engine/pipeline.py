@@ -1,0 +1,110 @@
+"""The whole survey: images in, five layers out."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+
+from ..schema import BRIDGES, COARSEST_LOCATABLE_MM, COARSEST_MEASURABLE_MM, JOINTS
+from .checkpoints import Checkpoints
+from .coverage import cover_of
+from .errors import JointGapError
+from .fleet import run_tasks
+from .geopackage import check_geopackage
+from .inventory import Inventory
+from .model import load_model
+from .outputs import check_destination
+from .planning import Task, list_images, plan
+from .records import PART_TABLES, Sight
+from .reporter import Reporter
+from .results import Results
+from .settings import Settings
+from .work import unpack
+
+LAYER_NAMES = [table.name for table in (JOINTS, *PART_TABLES, BRIDGES)]
+
+
+def run_survey(
+    images: Iterable[Path | str],
+    settings: Settings,
+    reporter: Reporter,
+    *,
+    output: Path | None = None,
+    report: Path | None = None,
+    scheduler: str | None = None,
+) -> Results:
+    """Everything that can be refused is refused before the first pixel is read."""
+    paths = list_images(images)
+    if output:
+        check_geopackage(output, [*paths, *settings.files], LAYER_NAMES)
+    if report:
+        if not output:
+            raise JointGapError(f"The report {report} is made from the GeoPackage: give an output too.")
+        check_destination(report, [*paths, *settings.files, output])
+    inventory = Inventory(settings, reporter)
+    model = load_model(settings.model)
+    tasks, failures = plan(paths, inventory)
+    _warn_about(tasks, inventory)
+    sights = [Sight("failed", None, None, inventory.survey_of(path)) for path in failures]
+
+    threading.Thread(target=import_module, args=["pyogrio"]).start()  # the writer loads while the networks run
+    checkpoints = Checkpoints(model.name, reporter) if len(tasks) > 1 else None
+    joints, usable = [], False
+    for task, outcome in run_tasks(tasks, model, checkpoints, scheduler, reporter).items():
+        sight, found = unpack(task, outcome)
+        sights.append(sight)
+        joints += found
+        usable |= outcome.failure is None
+        if outcome.failure:
+            failures[task.mosaic.paths[0]] = outcome.failure
+    if not usable:
+        raise JointGapError(_nothing_usable(list(failures.values())))
+    for failure in failures.values():
+        reporter.warning(failure)
+
+    crs = next((task.crs for task in tasks if task.crs), None)
+    if crs and not all(joint.placed for joint in joints):
+        reporter.warning("The joints of strips have no place on this map, so their rows have no geometry.")
+    for joint in joints:
+        joint.move_to(crs)
+    for sight in sights:
+        sight.move_to(crs)
+    joints = inventory.complete(joints)
+    covers = cover_of(inventory.bridges, sights, joints) if inventory.bridges else {}
+    joints += inventory.missed(joints, crs, sights, covers)
+    results = Results.of(joints, crs, PART_TABLES, inventory, covers)
+    results.failures, results.provenance["model"] = failures, model.name
+
+    if output:
+        with results.writing(output) as draft:
+            if report:
+                from .report import write_report
+
+                write_report(draft, report, paths)
+    if checkpoints and not failures:  # else the next run need only read the images that were mended
+        checkpoints.clear()
+    return results
+
+
+def _warn_about(tasks: Sequence[Task], inventory: Inventory) -> None:
+    bridges, surveys = inventory.bridges, inventory.settings.surveys
+    for task in tasks:
+        path, bridge_id = task.mosaic.paths[0], task.survey.get("bridge_id")
+        if surveys and inventory.surveys.row_of(path) is None:
+            inventory.reporter.warning(f"{surveys} has no row for {path.name}.")
+        if bridges and task.crs and not bridges.near(task.mosaic.extent, task.crs):
+            inventory.reporter.warning(f"No bridge is near {path}: check both CRSs, or widen the search distance.")
+        if bridges and not task.crs and not bridges.rows_with(bridge_id):
+            inventory.reporter.warning(f"The strip {path} joins no bridge: give its bridge_id in the survey table.")
+        if task.sight(None).status == "too_coarse" and task.mosaic.pixel_mm <= COARSEST_LOCATABLE_MM:
+            inventory.reporter.warning(
+                f"{path} has {task.mosaic.pixel_mm:g} mm pixels: a width needs {COARSEST_MEASURABLE_MM:g} mm or finer."
+            )
+
+
+def _nothing_usable(failures: Sequence[str]) -> str:
+    if len(failures) > 1:
+        return f"None of the {len(failures)} images can be used. The first: {failures[0]}"
+    return failures[0] if failures else "No image was given: name an image or a folder."

@@ -1,0 +1,106 @@
+"""From the images that the user named to units of work."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import shapely
+from pyproj import CRS
+
+from ..schema import COARSEST_MEASURABLE_MM
+from .crs import reproject, widen
+from .errors import JointGapError
+from .inventory import Inventory
+from .mosaic import IMAGE_SUFFIXES, Mosaic, describe, join
+from .records import Sight
+from .survey_table import pixel_size_mm
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One mosaic, and where to look in it."""
+
+    mosaic: Mosaic
+    crs: CRS | None
+    survey: dict[str, Any]
+    near: shapely.Geometry | None
+    decks: tuple[shapely.Geometry, ...]
+
+    @property
+    def pixels(self) -> float:
+        """A measure of the work."""
+        area = self.mosaic.extent if self.near is None else self.mosaic.extent & self.near
+        return 1 + area.area / abs(self.mosaic.transform.determinant)
+
+    def sight(self, seen: shapely.Geometry | None) -> Sight:
+        """What became of the task, given the area that it saw, or None if it failed."""
+        area = self.mosaic.extent if seen is None else seen
+        if self.mosaic.pixel_mm > COARSEST_MEASURABLE_MM * 1.005:
+            return Sight("too_coarse", area, self.crs, self.survey)
+        return Sight("failed" if seen is None else "seen", area, self.crs, self.survey)
+
+
+def list_images(inputs: Iterable[Path | str]) -> list[Path]:
+    """The files named, and the images in the folders named and below them; each once."""
+    paths: list[Path] = []
+    for path in (Path(item).absolute() for item in inputs):
+        if not path.is_dir():
+            paths.append(path)
+            continue
+        below = (file for file in sorted(path.rglob("*")) if file.suffix.lower() in IMAGE_SUFFIXES and file.is_file())
+        found = [file for file in below if not any(part.startswith(".") for part in file.relative_to(path).parts)]
+        if not found:
+            raise JointGapError(f"{path} holds no image: give a folder of {', '.join(sorted(IMAGE_SUFFIXES))} files.")
+        paths += found
+    return list({path.resolve(): path for path in paths}.values())
+
+
+def plan(paths: Sequence[Path], inventory: Inventory) -> tuple[list[Task], dict[Path, str]]:
+    """The tasks, which can all be brought into the first one's CRS, and why the other images cannot be used."""
+    by_survey, failures = defaultdict(list), {}
+    common = inventory.bridges.layer.crs if inventory.bridges else None
+    for path in paths:
+        survey = inventory.survey_of(path)
+        try:
+            mosaic = describe(path, pixel_size_mm(survey))
+            if crs := _crs_of(mosaic):
+                _check_related(mosaic, crs, common := common or crs)
+        except JointGapError as error:
+            failures[path] = str(error)
+        else:
+            by_survey[tuple(survey.items())].append(mosaic)
+    tasks = [task_for(mosaic, dict(survey), inventory) for survey, tiles in by_survey.items() for mosaic in join(tiles)]
+    return tasks, failures
+
+
+def plan_one(path: Path, inventory: Inventory) -> Task:
+    tasks, failures = plan([path.absolute()], inventory)
+    if failures:
+        raise JointGapError(*failures.values())
+    return tasks[0]
+
+
+def task_for(mosaic: Mosaic, survey: dict[str, Any], inventory: Inventory) -> Task:
+    """Look near the bridges. All of an image is searched if no bridge is near it, or one whose extent is unknown."""
+    crs = _crs_of(mosaic)
+    nearby = inventory.bridges.near(mosaic.extent, crs) if inventory.bridges and crs else []
+    decks = tuple(near.shape for near in nearby if near.dimension)
+    if not nearby or len(decks) < len(nearby):
+        return Task(mosaic, crs, survey, None, decks)
+    areas = [widen(near.shape, crs, max(near.reach_m, 1)) for near in nearby]
+    return Task(mosaic, crs, survey, shapely.union_all(areas), decks)
+
+
+def _crs_of(mosaic: Mosaic) -> CRS | None:
+    return CRS(mosaic.crs.to_wkt(version="WKT2_2019")).to_2d() if mosaic.crs else None
+
+
+def _check_related(mosaic: Mosaic, crs: CRS, other: CRS) -> None:
+    try:
+        reproject(mosaic.extent, crs, other)
+    except JointGapError as error:
+        raise JointGapError(f"{mosaic.paths[0]} cannot be placed. {error}") from error
