@@ -1,0 +1,1 @@
+"""Bridge decks painted from exact geometry, so that every label is known. Needs no torch."""

@@ -1,0 +1,134 @@
+"""One step of learning, shared by the building of the shipped model and by fine-tuning."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, max_pool2d
+
+from ..engine.model import SCOUT_STRIDE
+from .network import Networks, normalised
+
+
+@dataclass(frozen=True)
+class Recipe:
+    learning_rate: float
+    weight_decay: float
+    plain: bool = False
+    """Gradient descent at a constant step on unweighted cross-entropy, instead of AdamW with edges stressed."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    examples: Tensor
+    """Bytes in (example, row, column, channel): RGB, then the share of each class."""
+    known: Tensor | None = None
+    """Weight 1 or 0 for each label; None when all are known."""
+
+
+class Trainer:
+    def __init__(self, networks: Networks, recipe: Recipe, device: torch.device) -> None:
+        self.networks = networks.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.recipe, self.device, self.steps_done = recipe, device, 0
+        kind = torch.optim.SGD if recipe.plain else torch.optim.AdamW
+        self._optimiser = kind(
+            networks.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+        )
+
+    def step(self, fraction_done: float, strips: Batch, overviews: Batch) -> Tensor:
+        """Learn from one batch for each network, and return the two losses."""
+        if not self.recipe.plain:
+            pace = min(1, 0.02 + fraction_done / 0.04) * (1 + math.cos(math.pi * fraction_done)) / 2
+            self._optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * pace
+        losses = torch.stack([self._strip_loss(strips), self._scout_loss(overviews)])
+        self._optimiser.zero_grad()
+        losses.sum().backward()
+        for network in (self.networks.unet, self.networks.scout):
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        self._optimiser.step()
+        self.steps_done += 1
+        return losses.detach()
+
+    def _predict(self, network: torch.nn.Module, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        examples = batch.examples.to(self.device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
+            logits = network(normalised(_recoloured(examples[..., :3].float())))
+        labels = examples[..., 3:].permute(0, 3, 1, 2) / 255
+        known = torch.ones_like(labels) if batch.known is None else batch.known.to(self.device).permute(0, 3, 1, 2)
+        return logits.float(), labels, known.float()
+
+    def _strip_loss(self, batch: Batch) -> Tensor:
+        logits, labels, weights = self._predict(self.networks.unet, batch)
+        if not self.recipe.plain:
+            # A band that lies evenly about each edge, so that stressing it moves no edge.
+            outlines = labels[:, :2]
+            edges = max_pool2d(outlines, 7, 1, 3) + max_pool2d(-outlines, 7, 1, 3)
+            weights[:, 0] *= 1 + 2 * edges[:, 0]
+            weights[:, 1] *= 2 + 2 * labels[:, 0] + 12 * edges[:, 1].sqrt()
+            weights[:, 2] *= 2
+            weights[:, 3:] *= 0.5
+        return binary_cross_entropy_with_logits(logits, labels, weights) * labels.shape[1]
+
+    def _scout_loss(self, batch: Batch) -> Tensor:
+        logits, labels, known = self._predict(self.networks.scout, batch)
+        labels = avg_pool2d(max_pool2d(labels, 3, 1, 1), SCOUT_STRIDE)
+        # A miss loses a joint for good; a false alarm only costs the U-Net a look.
+        weights = avg_pool2d(known, SCOUT_STRIDE) * (1 + 3 * labels)
+        return binary_cross_entropy_with_logits(logits, labels, weights)
+
+    def save(self, path: Path, purpose: str) -> None:
+        """Write a checkpoint that only a run with the same `purpose` resumes."""
+        tensors = {f"network/{name}": tensor for name, tensor in self.networks.state_dict().items()}
+        for index, state in self._optimiser.state_dict()["state"].items():
+            tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
+        tensors = {name: tensor.contiguous() for name, tensor in tensors.items()}
+        partial = path.with_name(path.name + ".partial")
+        try:
+            safetensors.torch.save_file(tensors, partial, {"purpose": purpose, "steps_done": str(self.steps_done)})
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def resume(self, path: Path, purpose: str) -> None:
+        if not path.exists():
+            return
+        groups: dict[str, dict[str, Tensor]] = {}
+        with safetensors.safe_open(path, "pt") as stored:
+            if stored.metadata()["purpose"] != purpose:
+                return
+            self.steps_done = int(stored.metadata()["steps_done"])
+            for key in stored.keys():  # noqa: SIM118 - not a mapping
+                group, name = key.split("/")
+                groups.setdefault(group, {})[name] = stored.get_tensor(key)
+        self.networks.load_state_dict(groups.pop("network"))
+        parameters = self._optimiser.param_groups[0]["params"]
+        # The fused optimiser needs its moments laid out in memory as the parameters are.
+        state = {
+            int(index): {
+                name: torch.empty_like(parameters[int(index)]).copy_(tensor) if tensor.ndim else tensor
+                for name, tensor in moments.items()
+            }
+            for index, moments in groups.items()
+        }
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+
+
+def _recoloured(pixels: Tensor) -> Tensor:
+    """Another exposure, white balance, saturation and contrast for each example."""
+
+    def spread(amount: float, channels: int = 1) -> Tensor:
+        return 1 + amount * (2 * torch.rand(len(pixels), 1, 1, channels, device=pixels.device) - 1)
+
+    grey = pixels.mean(3, keepdim=True)
+    pixels = (grey + (pixels - grey) * (spread(0.8) - 0.2)).clamp(0, 255)
+    return (255 * (pixels / 255) ** spread(0.15) * spread(0.2) * spread(0.03, 3)).clamp(0, 255)
+
+
+def flipped(examples: Tensor) -> Tensor:
+    """Mirror a batch at random, which keeps a joint along the rows."""
+    return examples.flip([axis for axis in (1, 2) if torch.rand(1) < 0.5])
