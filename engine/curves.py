@@ -1,0 +1,79 @@
+"""Fitting along a joint. Steel is stiff, so most of what wiggles is noise."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+_KNOT_SPACING_MM = 2500.0
+_MOST_SAMPLES = 400
+_PINCH_SCALE_MM = 45.0
+
+
+def runs(flags: np.ndarray) -> list[slice]:
+    """The stretches in which the flags are true."""
+    changes = np.flatnonzero(np.diff(flags.astype(np.int8), prepend=0, append=0)).tolist()
+    return [slice(start, stop) for start, stop in zip(changes[::2], changes[1::2], strict=True)]
+
+
+def running_median(values: np.ndarray, reach: int) -> np.ndarray:
+    """Over `reach` neighbours on each side."""
+    return np.median(sliding_window_view(np.pad(values, reach, "reflect"), 2 * reach + 1), axis=1)
+
+
+def spread(residuals: np.ndarray) -> float:
+    """A standard deviation that outliers do not move."""
+    return 1.4826 * float(np.median(np.abs(residuals)))
+
+
+def stiff_curve(x_mm: np.ndarray, y: np.ndarray, at_mm: np.ndarray) -> np.ndarray:
+    """A line that may bend every few metres, fitted past outliers. `x_mm` ascends."""
+    every = math.ceil(len(x_mm) / _MOST_SAMPLES)
+    x_mm, y = x_mm[::every], y[::every]
+    if len(x_mm) < 4:
+        return np.full(len(at_mm), np.median(y))
+    pieces = min(math.ceil(np.ptp(x_mm) / _KNOT_SPACING_MM), len(x_mm) // 4)
+    knots_mm = np.quantile(x_mm, np.linspace(0, 1, pieces + 1))[1:-1]
+
+    def basis(where_mm: np.ndarray) -> np.ndarray:
+        return np.c_[
+            np.ones_like(where_mm), (where_mm - x_mm[0]) / 1e3, np.maximum(where_mm[:, None] - knots_mm, 0) / 1e3
+        ]
+
+    design, weights = basis(x_mm), np.ones(len(x_mm))
+    for _ in range(8):
+        coefficients = np.linalg.lstsq(design * weights[:, None], y * weights, rcond=None)[0]
+        residuals = y - design @ coefficients
+        weights = 1 / np.hypot(1, residuals / (2 * spread(residuals) + 1e-6))
+    return basis(at_mm) @ coefficients
+
+
+@dataclass(frozen=True)
+class Steadied:
+    widths_px: np.ndarray
+    scatter_px: float
+    """Of the smoothed readings about the stiff curve."""
+    in_pinch: bool
+    """The least width lies in a local narrowing."""
+
+
+def steadied(x_mm: np.ndarray, widths_px: np.ndarray) -> Steadied:
+    """Widths whose least is not the luckiest of many noisy readings, but in which a real pinch stays.
+
+    A departure from the stiff curve is kept whole if it stands clear of the scatter, and always if it is
+    deeper than a pixel. The rest is dropped.
+    """
+    base = stiff_curve(x_mm, widths_px, x_mm)
+    spacing_mm = float(np.median(np.diff(x_mm))) if len(x_mm) > 1 else _PINCH_SCALE_MM
+    departure = running_median(widths_px - base, max(1, round(_PINCH_SCALE_MM / spacing_mm)))
+    kernel = np.hanning(2 * round(_PINCH_SCALE_MM / spacing_mm) + 3)
+    departure = np.convolve(np.pad(departure, len(kernel) // 2, "edge"), kernel / kernel.sum(), "valid")
+    scatter_px = spread(departure)
+    kept = np.zeros_like(departure)
+    for lobe in runs(departure > 0) + runs(departure < 0):
+        if np.abs(departure[lobe]).max() > np.clip(4 * scatter_px, 0.45, 1.0):
+            kept[lobe] = departure[lobe]
+    return Steadied(np.maximum(base + kept, 0), scatter_px, bool(kept[np.argmin(base + kept)] < 0))

@@ -1,0 +1,24 @@
+"""Running the networks on every core while the calling thread goes on reading."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+_WORKERS = min(os.cpu_count() or 1, 8)  # each holds a network's working memory
+
+
+def overlapped(work: Callable[..., Result], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
+    """Like `itertools.starmap`, in threads. Unlike `Executor.map` it reads only a little ahead, in flat memory."""
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        for each in arguments:
+            pending.append(pool.submit(work, *each))
+            if len(pending) > _WORKERS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
