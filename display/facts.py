@@ -13,7 +13,8 @@ _WHOLE = ("%", "°")  # units in which tenths mean nothing
 _SHOWN = (
     *("joint_type", "gap_min_mm", "gap_reviewed_mm", "gap_median_mm", "gap_max_mm", "gap_total_mm"),
     *("finger_overlap_mm", "length_m", "visible_pct", "debris_pct", "pixel_mm"),
-    *("survey_date", "temperature_c", "gap_ref_mm", "closure_c", "reserve_hot_mm", "reserve_cold_mm"),
+    *("survey_date", "temperature_c", "expansion_m", "gap_ref_mm", "closure_c"),
+    *("hot_c", "reserve_hot_mm", "cold_c", "reserve_cold_mm"),
 )
 
 
@@ -38,7 +39,7 @@ def facts(joint: Row) -> list[tuple[str, str]]:
         if value is None or (name == "gap_total_mm" and joint["cells"] == 1):
             continue
         bound = joint[_BOUNDS[name]] if name in _BOUNDS else None
-        rows.append((field.label, quantity(value, field.unit, bound) if field.unit else str(value).split(" ")[0]))
+        rows.append((field.label, quantity(value, field.unit, bound) if field.unit else str(value)))
     return rows
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -49,8 +50,10 @@ def write_report(result: Path, destination: Path, image_paths: Sequence[Path] = 
         raise JointGapError(f"{result} has no JointGap joints layer: give the output of `jointgap measure`.")
     joints = sorted(_rows(joints_layer), key=legend.worst_first)
     lines, stations = (_by(_rows(_open(result, table)), "joint_id") for table in (GAP_LINES, GAP_PROFILE))
-    bridges, unflown = _bridges(result, joints)
-    photographer = Photographer(image_paths, joints, joints_layer.crs)
+    metadata = pyogrio.read_info(result, layer=JOINTS.name)["layer_metadata"] or {}
+    strips, failures = (json.loads(metadata.get(key, "{}")) for key in ("JOINTGAP_STRIPS", "JOINTGAP_FAILURES"))
+    bridges, unflown = _bridges(_open(result, BRIDGES), metadata.get("JOINTGAP_ID_FIELD"), joints)
+    photographer = Photographer(image_paths, joints, joints_layer.crs, strips)
     counts = Counter(map(legend.finding, joints))
     dates = sorted({str(joint["survey_date"]) for joint in joints if joint["survey_date"]})
 
@@ -65,7 +68,8 @@ def write_report(result: Path, destination: Path, image_paths: Sequence[Path] = 
         dates=" to ".join(dict.fromkeys(dates[:1] + dates[-1:])),
         totals=[(item, counts[item]) for item in legend.WORST_FIRST if counts[item]],
         awaiting=sum(map(legend.awaits_review, joints)),
-        omissions=_omissions(bridges, unflown),
+        omissions=[(Path(path).name, why.replace(path, Path(path).name)) for path, why in failures.items()]
+        + _omissions(bridges, unflown),
         models=sorted({joint["model"] for joint in joints if joint["model"]}),
         pictures=lambda joint: photographer.take(joint, lines[joint["joint_id"]], stations[joint["joint_id"]]),
         plot=plot,
@@ -97,19 +101,25 @@ def _by(rows: Sequence[Row], name: str) -> defaultdict[Any, list[Row]]:
     return groups
 
 
-def _bridges(result: Path, joints: Sequence[Row]) -> tuple[list[Bridge], list[str]]:
+def _bridges(layer: Layer | None, id_field: str | None, joints: Sequence[Row]) -> tuple[list[Bridge], list[str]]:
     """The surveyed bridges, most urgent first, and the names of the others. Joints on no bridge form one more."""
     joints_of, surveyed, unflown = _by(joints, "bridge_row"), [], []
-    if (layer := _open(result, BRIDGES)) is not None and len(layer):
-        metadata = pyogrio.read_info(result, layer=BRIDGES.name)["layer_metadata"] or {}
-        id_field = metadata.get("JOINTGAP_ID_FIELD")
-        ids = layer.attributes[id_field].to_pylist() if id_field else [None] * len(layer)
+    # A bridge is tied to its joints by the one that it names, since a copy of the layer may be in another order.
+    row_of = {joint["joint_id"]: joint["bridge_row"] for joint in joints}
+    if layer is not None:
+        ids = layer.attributes[id_field].to_pylist() if id_field and layer.find(id_field) else [None] * len(layer)
         for index, status in enumerate(layer.attributes["gap_status"].to_pylist()):
             name = as_text(ids[index]) or f"Bridge in row {index + 1}"
             if status == "no_imagery":
                 unflown.append(name)
+                continue
+            (row,) = layer.attributes.slice(index, 1).to_pylist()
+            if row["gap_joint"] in row_of:
+                own = joints_of.pop(row_of[row["gap_joint"]], [])
             else:
-                surveyed.append(Bridge(name, layer.attributes.slice(index, 1).to_pylist()[0], joints_of.pop(index, [])))
+                all_rejected = all(joint["decision"] == "rejected" for joint in joints_of[index])
+                own = joints_of.pop(index) if all_rejected else []
+            surveyed.append(Bridge(name, row, own))
     if strays := sorted((joint for group in joints_of.values() for joint in group), key=legend.worst_first):
         surveyed.append(Bridge("Joints matched to no bridge", summarise_bridge(strays), strays))
     return sorted(surveyed, key=Bridge.worst_first), unflown
@@ -119,7 +129,7 @@ def _omissions(bridges: Sequence[Bridge], unflown: Sequence[str]) -> list[tuple[
     """What has no width, and why."""
     because, omissions = legend.NO_WIDTH_BECAUSE, []
     for bridge in bridges:
-        if not bridge.joints:
+        if bridge.row["gap_joint"] is None:
             omissions.append((bridge.name, bridge.row["gap_note"] or because[bridge.row["gap_status"]]))
         elif (cover_pct := bridge.row["gap_cover"]) is not None and cover_pct < 100:
             omissions.append((f"Part of {bridge.name}", f"the imagery covers {cover_pct:g} % of the deck"))

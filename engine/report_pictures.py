@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
@@ -36,6 +36,7 @@ class Picture:
     height: int
     outlines: list[str]
     lines: list[str]
+    ring: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -50,18 +51,27 @@ class Pictures:
 class Photographer:
     """Finds each joint's imagery and takes its pictures."""
 
-    def __init__(self, image_paths: Sequence[Path], joints: Sequence[Row], crs: CRS | None) -> None:
+    def __init__(
+        self,
+        image_paths: Sequence[Path],
+        joints: Sequence[Row],
+        crs: CRS | None,
+        strips: Mapping[str, tuple[float, float]],
+    ) -> None:
+        """`strips` gives the pixel sizes of the images that have no georeferencing."""
         self._crs = crs
-        self._dates = {
-            self._path(joint["image"], image_paths): joint["survey_date"] for joint in joints if joint["image"]
+        self._found = {
+            image: _whereabouts(Path(image), image_paths) for image in {joint["image"] for joint in joints} - {None}
         }
-        self._paths = list(image_paths or self._dates)
-        self._describe = cache(describe)
+        self._dates = {self._found.get(joint["image"]): joint["survey_date"] for joint in joints}
+        self._paths = list(dict.fromkeys([*image_paths, *sorted(self._found.values())]))
+        sizes = {self._found.get(image): size for image, size in strips.items()}
+        self._describe = cache(lambda path: describe(path, sizes.get(path)))
 
     def take(self, joint: Row, lines: Sequence[Row], stations: Sequence[Row]) -> Pictures:
         if joint["image"] is None or not joint["geometry"]:
             return Pictures()
-        path = self._path(joint["image"], self._paths)
+        path = self._found[joint["image"]]
         try:
             mosaic = self._mosaic(path, joint)
             shapes = [self._on(mosaic, line) for line in sorted(lines, key=itemgetter("gap_mm"))]
@@ -72,17 +82,11 @@ class Photographer:
             return Pictures(missing=f"{path.name} could not be read when this report was made")
         return Pictures(path.name, overview, close_up)
 
-    @staticmethod
-    def _path(image: str, paths: Sequence[Path]) -> Path:
-        """Where an image is now: a moved one is known by its name, if no other has that."""
-        namesakes = [path for path in paths if path.name == Path(image).name]
-        return namesakes[0] if len(namesakes) == 1 else Path(image)
-
     def _mosaic(self, path: Path, joint: Row) -> Mosaic:
         """The joint's own image, and the tiles of the same survey that hold the rest of it."""
         own, date = self._describe(path), joint["survey_date"]
         device, tiles = self._on(own, joint), [own]
-        if not own.extent.contains(device):
+        if own.crs and not own.extent.contains(device):
             for other in self._paths:
                 with suppress(JointGapError):
                     tile = self._describe(other)
@@ -98,6 +102,12 @@ class Photographer:
         )
 
 
+def _whereabouts(image: Path, paths: Sequence[Path]) -> Path:
+    """A moved image is known by its name, if no other has that."""
+    namesakes = [] if image.exists() else [path for path in paths if path.name == image.name]
+    return namesakes[0] if len(namesakes) == 1 else image
+
+
 @cache
 def _transformer(source: CRS, target: str) -> Transformer:
     return Transformer.from_crs(source, target, always_xy=True)
@@ -111,7 +121,8 @@ def _overview(
     height, width = pixels.shape[:2]
     if start is not None and (to_picture @ start.centroid.coords[0])[0] > width / 2:
         pixels, to_picture = pixels[::-1, ::-1], Affine(-1, 0, width, 0, -1, height) @ to_picture
-    return _drawn(pixels, to_picture, shapely.get_exterior_ring(shapely.get_parts(device)), lines)
+    drawn = _drawn(pixels, to_picture, shapely.get_exterior_ring(shapely.get_parts(device)), lines)
+    return replace(drawn, ring=to_picture @ lines[0].centroid.coords[0]) if lines else drawn
 
 
 def _drawn(

@@ -8,8 +8,9 @@ from qgis.PyQt.QtCore import QSignalBlocker, QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QFormLayout
 
 from ...schema import BRIDGES, GAP_LINES, GAP_PROFILE, JOINTS, Table
+from ..places import place_of
 from ..text import tr
-from .survey import Survey
+from .survey import Survey, provenance
 
 
 def layers_of(table: Table) -> list[QgsVectorLayer]:
@@ -25,11 +26,16 @@ def layers_of(table: Table) -> list[QgsVectorLayer]:
 
 def companion(joints: QgsVectorLayer | None, table: Table) -> QgsVectorLayer | None:
     """The layer that the same run made. Never a mere look-alike: the live asset layer has the same fields."""
-    return next((layer for layer in layers_of(table) if joints and _run_of(layer) == _run_of(joints)), None)
-
-
-def _run_of(layer: QgsVectorLayer) -> str:
-    return layer.source().partition("|")[0]
+    if joints is None:
+        return None
+    origin, place = provenance(joints), place_of(joints)
+    candidates = [layer for layer in layers_of(table) if origin and provenance(layer) == origin]
+    for layer in candidates:
+        if place and (other := place_of(layer)) and place.shares_store(other):
+            return layer
+    # Runs with the same settings differ only by their order in the legend.
+    rivals = [layer for layer in layers_of(JOINTS) if provenance(layer) == origin]
+    return candidates[rivals.index(joints)] if len(candidates) == len(rivals) else None
 
 
 class Chooser(QgsCollapsibleGroupBoxBasic):

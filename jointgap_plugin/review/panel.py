@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from html import escape
+from pathlib import Path
 
-from qgis.core import QgsFeature, QgsGeometry, QgsRectangle
+from qgis.core import Qgis, QgsApplication, QgsFeature, QgsGeometry, QgsProject, QgsRectangle
 from qgis.gui import QgsDockWidget, QgsMapCanvas, QgsMessageBar
 from qgis.PyQt.QtCore import QSignalBlocker, Qt
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import (
     QDoubleSpinBox,
+    QFileDialog,
     QHBoxLayout,
     QHeaderView,
     QLabel,
@@ -28,6 +30,7 @@ from ..fields import Row, row_of
 from ..text import tr
 from .chooser import Chooser
 from .details import ProfileView, as_html
+from .export import ReportTask
 from .line_tool import LineTool
 from .survey import ReviewError, features_with, joint_of
 
@@ -52,6 +55,8 @@ class ReviewPanel(QgsDockWidget):
         self.undo = QPushButton(tr("Undo"), toolTip=tr("Withdraw the decision on this joint"))
         self.gap = QDoubleSpinBox(decimals=1, minimum=-0.1, maximum=2000, suffix=" mm", specialValueText="?")
         self.save = QPushButton(tr("Save"))
+        self.report = QPushButton(tr("Save report…"), toolTip=tr("An HTML report with your decisions in it"))
+        self._task: ReportTask | None = None
         hint = QLabel(tr("Drag the yellow line or its ends, draw a new one, or type the gap."), wordWrap=True)
         self._decisions = _side_by_side(self.accept, self.reject, self.correct, self.undo)
         self._correction = _side_by_side(hint, self.gap, self.save)
@@ -63,6 +68,7 @@ class ReviewPanel(QgsDockWidget):
         for widget in (self.chooser, self.status, self.list, self._decisions, self._correction, self.profile):
             column.addWidget(widget, stretch=widget is self.list)
         column.addWidget(self.details, stretch=1)
+        column.addWidget(self.report)
 
         self.chooser.changed.connect(self._fill)
         self.list.currentItemChanged.connect(self._go_to_joint)
@@ -71,12 +77,38 @@ class ReviewPanel(QgsDockWidget):
         self.reject.clicked.connect(lambda: self._decide("rejected"))
         self.undo.clicked.connect(lambda: self._decide(None))
         self.save.clicked.connect(lambda: self._decide("corrected", self.gap.value()))
+        self.report.clicked.connect(self._ask_for_report)
         self.correct.toggled.connect(self._toggle_correction)
         self.gap.valueChanged.connect(lambda gap_mm: self.save.setEnabled(gap_mm >= 0))
         self.tool.measured.connect(self.gap.setValue)
         self.closed.connect(lambda: self.correct.setChecked(False))
         self.chooser.setCollapsed(True)
         self.chooser.refresh()
+
+    def save_report(self, destination: Path) -> None:
+        if (survey := self.chooser.survey()) is None:
+            return
+        try:
+            self._task = ReportTask(survey, destination)
+        except ReviewError as error:
+            self._messages.pushWarning(tr("Report not saved"), escape(str(error)))
+            return
+        self._task.ended.connect(self._announce_report)
+        self.report.setEnabled(False)
+        QgsApplication.taskManager().addTask(self._task)
+
+    def _ask_for_report(self) -> None:
+        suggestion = str(Path(QgsProject.instance().homePath() or Path.home(), "report.html"))
+        if name := QFileDialog.getSaveFileName(self, tr("Save report"), suggestion, tr("Web page (*.html)"))[0]:
+            self.save_report(Path(name))
+
+    def _announce_report(self, destination: Path, error: str) -> None:
+        self.report.setEnabled(True)
+        if error:
+            self._messages.pushWarning(tr("Report not saved"), escape(error))
+        else:
+            link = f'<a href="{escape(destination.absolute().as_uri())}">{escape(destination.name)}</a>'
+            self._messages.pushMessage(tr("Report saved"), link, Qgis.MessageLevel.Success, 0)
 
     def _fill(self) -> None:
         survey = self.chooser.survey()
@@ -99,6 +131,7 @@ class ReviewPanel(QgsDockWidget):
             if survey.joints.isTemporary():
                 status += " " + tr("The layers are temporary: make them permanent to keep your decisions.")
         self.status.setText(status)
+        self.report.setEnabled(survey is not None)
         self._show_joint()
 
     def _joint(self) -> QgsFeature | None:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from qgis.core import NULL, QgsExpression, QgsFeature, QgsFeatureRequest, QgsVectorLayer
 
 from ...engine.forecast import forecast
+from ...engine.review import reasons_in
 from ...engine.summary import summarise_bridge
-from ...schema import BRIDGES, JOINTS, REASON_SEPARATOR, Decision
+from ...schema import BRIDGES, JOINTS, Decision
 from ..fields import Row, id_text, row_of
+from ..places import place_of
+from ..table_files import PROVENANCE_PREFIX, provenance_of
 from ..text import tr
 
 
 class ReviewError(Exception):
-    """Why a decision was not saved, for the analyst."""
+    """Why nothing was saved, in words for the analyst."""
 
 
 def joint_of(feature: QgsFeature) -> Row:
@@ -26,12 +31,28 @@ def features_with(layer: QgsVectorLayer | None, field: str, value: object) -> li
     return list(layer.getFeatures(request)) if layer is not None else []
 
 
+def provenance(layer: QgsVectorLayer) -> dict[str, str]:
+    """What made a layer: Processing notes it in the layer's history, and a GeoPackage keeps it."""
+    items = (item.partition("=") for item in layer.metadata().history() if item.startswith(PROVENANCE_PREFIX))
+    if noted := {key: value for key, _, value in items}:
+        return noted
+    place = place_of(layer)
+    if place and isinstance(place.store, Path) and layer.storageType() == "GPKG":
+        with suppress(OSError):
+            return provenance_of(place.store, place.table or place.store.stem) or {}
+    return {}
+
+
 @dataclass(frozen=True)
 class Survey:
     joints: QgsVectorLayer
     gap_lines: QgsVectorLayer | None
     gap_profile: QgsVectorLayer | None
     bridges: QgsVectorLayer | None
+
+    def require_whole(self) -> None:
+        if any(layer is not None and layer.subsetString() for layer in (self.joints, self.bridges)):
+            raise ReviewError(tr("A filter hides part of the survey: clear the filters of its layers."))
 
     def decide(self, feature_id: int, decision: Decision | None, gap_mm: float | None = None) -> None:
         """Save a decision beside the machine's widths, and bring the forecast and the bridge into line with it."""
@@ -40,8 +61,7 @@ class Survey:
         change |= forecast(joint | change)
         bridge_change = None
         if self.bridges is not None and joint["bridge_row"] is not None:
-            if self.joints.subsetString() or self.bridges.subsetString():
-                raise ReviewError(tr("A filter may hide some of the bridge's joints: clear the layers' filters."))
+            self.require_whole()
             rows = {item.id(): joint_of(item) for item in features_with(self.joints, "bridge_row", joint["bridge_row"])}
             bridge = _bridge_of(self.bridges, list(rows.values()))
             rows[feature_id] |= change
@@ -75,16 +95,12 @@ def _bridge_of(bridges: QgsVectorLayer, joints: list[Row]) -> QgsFeature:
 
 def _summary(bridge: Row, joints: list[Row]) -> Row:
     """The bridge's new fields. Its notes that no joint explains, such as a failed image, still stand."""
-
-    def notes(row: Row) -> list[str]:
-        return row["gap_note"].split(REASON_SEPARATOR) if row["gap_note"] else []
-
     explained = [
         note
         for decision in (None, "rejected")
-        for note in notes(summarise_bridge([joint | {"decision": decision} for joint in joints]))
+        for note in reasons_in(summarise_bridge([joint | {"decision": decision} for joint in joints])["gap_note"])
     ]
-    doubts = [note for note in notes(bridge) if note not in explained]
+    doubts = [note for note in reasons_in(bridge["gap_note"]) if note not in explained]
     return summarise_bridge(joints, bridge["gap_cover"], doubts=doubts)
 
 

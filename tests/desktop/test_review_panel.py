@@ -1,4 +1,6 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -12,6 +14,7 @@ from qgis.core import (
 )
 from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMessageBar
 from qgis.PyQt.QtCore import QCoreApplication, QEvent, QPoint, Qt
+from qgis.PyQt.QtTest import QSignalSpy
 
 from jointgap.jointgap_plugin.review.line_tool import ground_mm
 from jointgap.jointgap_plugin.review.panel import ReviewPanel
@@ -231,3 +234,28 @@ def test_a_dragged_line_is_measured_on_the_ground(crs):
 def test_a_line_off_the_earth_is_measured_in_its_own_units(wkt, expected_mm):
     crs = QgsCoordinateReferenceSystem.fromWkt(wkt)
     assert ground_mm([QgsPointXY(0, 0), QgsPointXY(3, 4)], crs) == pytest.approx(expected_mm)
+
+
+def test_the_saved_report_holds_the_decisions(panel, messages, tmp_path):
+    correct(panel, "roomy", 7.5)
+    added = QSignalSpy(messages.widgetAdded)
+    panel.save_report(tmp_path / "reviewed.html")
+    assert added.wait(60_000)
+    assert "reviewed.html</a>" in messages.currentItem().text()
+    page = (tmp_path / "reviewed.html").read_text("utf-8")
+    assert all(text in page for text in ("7.5\N{NO-BREAK SPACE}mm", ">000123<", "data:image/jpeg"))
+
+
+def test_a_decision_loads_none_of_the_engines_libraries():
+    """They crash QGIS, and a stock one lacks them."""
+    probe = "import sys, processing\nold = set(sys.modules)\nimport jointgap.jointgap_plugin.menu\n"
+    probe += "print(*set(sys.modules) - old)"
+    loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.split()
+    assert "jointgap.engine.forecast" in loaded
+    assert {name.partition(".")[0] for name in loaded} <= {
+        "jointgap",
+        "qgis",
+        "PyQt5",
+        "osgeo",
+        *sys.stdlib_module_names,
+    }

@@ -1,4 +1,5 @@
 import base64
+import json
 import os
 import re
 import shutil
@@ -11,10 +12,11 @@ import lxml.html
 import numpy as np
 import pytest
 import rasterio
+from osgeo import gdal
 from rasterio.windows import Window
 
 from jointgap.cli import main
-from jointgap.tests.made_up import HOSTILE, JOINTS, make_result
+from jointgap.tests.made_up import EAST, HOSTILE, JOINTS, LENGTH_M, NORTH, make_result
 
 
 def report(result, *images):
@@ -159,3 +161,35 @@ def test_chromium_prints_several_joints_to_a_page(page, tmp_path):
     pdf = (tmp_path / "report.pdf").read_bytes()
     assert 2 <= len(re.findall(rb"/Type /Page\b", pdf)) <= 5
     assert pdf.count(b"/Subtype /Image") >= 2 * len(JOINTS) - 1  # the hidden joint has no close-up
+
+
+def annotate(result, **metadata):
+    with gdal.OpenEx(str(result), gdal.OF_UPDATE) as package:
+        for name, value in metadata.items():
+            package.GetLayer("joints").SetMetadataItem(f"JOINTGAP_{name}", json.dumps(value))
+
+
+def test_a_failed_image_is_named_without_its_folder(tmp_path):
+    result = make_result(tmp_path)
+    annotate(result, FAILURES={"/home/ana/b.tif": "/home/ana/b.tif is damaged."})
+    assert ["b.tif", "b.tif is damaged."] in table(report(result), "omissions")
+
+
+@pytest.mark.filterwarnings("ignore:'crs' was not provided")
+def test_a_strip_without_georeferencing_has_pictures(tmp_path):
+    result, image = make_result(tmp_path), str(tmp_path / "deck.tif")
+    cv2.imwrite(image, cv2.imread(image))
+    for name in ("joints", "gap_lines", "gap_profile"):
+        rows = geopandas.read_file(result, layer=name)
+        rows.geometry = rows.translate(-EAST, -NORTH - LENGTH_M)
+        rows.set_crs(None, allow_override=True).to_file(result, layer=name)
+    annotate(result, STRIPS={image: [2, 2]})
+    assert_line_spans_the_opening(card(report(result), "wide"))
+
+
+def test_joints_stay_with_their_bridges_when_those_are_reordered(tmp_path):
+    result = make_result(tmp_path)
+    geopandas.read_file(result, layer="bridges")[::-1].to_file(result, layer="bridges", index=False)
+    page = report(result)
+    assert words(card(page, "shut").getparent()).startswith("Quay")
+    assert words(card(page, "wide").getparent()).startswith("000123")
