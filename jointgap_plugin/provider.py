@@ -6,11 +6,33 @@ from processing.core.ProcessingConfig import ProcessingConfig, Setting
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
+from ..processing_algorithms.assess import AssessAlgorithm
+from ..processing_algorithms.attach import AttachAlgorithm
+from ..processing_algorithms.evaluate import EvaluateAlgorithm
+from ..processing_algorithms.gaplines import GapLinesAlgorithm
+from ..processing_algorithms.measure import MeasureAlgorithm
+from ..processing_algorithms.segment import SegmentAlgorithm
 from ..processing_algorithms.setup import SetupAlgorithm
+from ..processing_algorithms.train import TrainAlgorithm
+from ..processing_algorithms.trend import TrendAlgorithm
+from ..processing_algorithms.updateassets import UpdateAssetsAlgorithm
+from ..processing_algorithms.vectorize import VectorizeAlgorithm
 from .environment import PLUGIN_FOLDER, PYTHON_SETTING
 from .text import tr
 
-ALGORITHMS = (SetupAlgorithm,)
+ALGORITHMS = (
+    MeasureAlgorithm,
+    SegmentAlgorithm,
+    VectorizeAlgorithm,
+    GapLinesAlgorithm,
+    AssessAlgorithm,
+    AttachAlgorithm,
+    UpdateAssetsAlgorithm,
+    TrendAlgorithm,
+    TrainAlgorithm,
+    EvaluateAlgorithm,
+    SetupAlgorithm,
+)
 
 
 class JointGapProvider(QgsProcessingProvider):

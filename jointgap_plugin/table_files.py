@@ -1,0 +1,166 @@
+"""Tables as files: reading the engine's, writing any format, and adding to a GeoPackage that exists."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal, ogr
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransformContext,
+    QgsFeature,
+    QgsFeatureSource,
+    QgsField,
+    QgsFieldConstraints,
+    QgsProcessingException,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QMetaType
+
+from .fields import gather
+from .text import tr
+
+PROVENANCE_PREFIX = "JOINTGAP_"
+_FORMULA = re.compile(r"(?![-+]?[\d.]+$)\s*[-+=@]")  # what a spreadsheet would run, plain numbers aside
+
+Column = tuple[QgsField, list[Any]]
+
+
+@dataclass(frozen=True)
+class Features:
+    """A table in memory."""
+
+    fields: Sequence[QgsField]
+    wkb_type: Qgis.WkbType
+    crs: QgsCoordinateReferenceSystem
+    rows: Sequence[QgsFeature]
+    provenance: dict[str, str] = field(default_factory=dict)
+    """The schema version, the model and the settings that made it."""
+
+    @classmethod
+    def of(cls, source: QgsFeatureSource) -> Features:
+        return cls(source.fields().toList(), source.wkbType(), source.sourceCrs(), list(source.getFeatures()))
+
+    def columns(self, names: Collection[str]) -> list[Column]:
+        values = [row.attributes() for row in self.rows]
+        return [(f, [row[index] for row in values]) for index, f in enumerate(self.fields) if f.name() in names]
+
+    def reshaped(self, keep: Callable[[str], bool], added: Sequence[Column] = ()) -> Features:
+        """A copy with the fields whose names pass `keep`, and with further columns."""
+        kept = [index for index, field in enumerate(self.fields) if keep(field.name())]
+        rows = [QgsFeature(row) for row in self.rows]
+        for row, *further in zip(rows, *(values for _, values in added), strict=True):
+            values = row.attributes()
+            row.setAttributes([values[index] for index in kept] + further)
+        return replace(self, fields=[self.fields[index] for index in kept] + [field for field, _ in added], rows=rows)
+
+
+def read_result(path: Path, table: str) -> Features:
+    """A layer that the engine wrote, without the key that the GeoPackage added."""
+    layer = QgsVectorLayer(f"{path}|layername={table}", table, "ogr", QgsVectorLayer.LayerOptions(False))
+    if not layer.isValid():
+        raise QgsProcessingException(tr("The engine wrote no {table} layer: reinstall the plugin.").format(table=table))
+    rows = list(layer.getFeatures())
+    for row in rows:
+        row.deleteAttribute(0)
+    return Features(layer.fields().toList()[1:], layer.wkbType(), layer.crs(), rows, provenance_of(path, table))
+
+
+def provenance_of(path: Path, table: str) -> dict[str, str] | None:
+    """None if the GeoPackage has no such table; empty if it is not JointGap's."""
+    with opened(path, table) as layer:
+        if layer is None:
+            return None
+        return {key: value for key, value in layer.GetMetadata().items() if key.startswith(PROVENANCE_PREFIX)}
+
+
+def write_table(path: Path, table: str, features: Features, *, indexed: bool = True) -> None:
+    """Write in the format that the suffix names, or add a layer to a GeoPackage. Raises OSError unless all is kept."""
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName = QgsVectorFileWriter.driverForExtension(path.suffix.lower())
+    options.layerName, options.fileEncoding = table, "UTF-8"
+    options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(options.driverName)
+    options.layerOptions = QgsVectorFileWriter.defaultLayerOptions(options.driverName)
+    rows = features.rows
+    if options.driverName == "GPKG":
+        options.layerOptions = [*_column_names(features.fields), f"SPATIAL_INDEX={'YES' if indexed else 'NO'}"]
+        if path.exists():
+            options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
+    elif options.driverName == "CSV":
+        options.layerOptions, rows = ["WRITE_BOM=YES", "CREATE_CSVT=YES"], [_without_formulas(row) for row in rows]
+    writer = QgsVectorFileWriter.create(
+        str(path), gather(features.fields), features.wkb_type, features.crs, QgsCoordinateTransformContext(), options
+    )
+    written = writer.hasError() == QgsVectorFileWriter.WriterError.NoError and writer.addFeatures(rows)
+    cause = writer.errorMessage()
+    with _checked():  # most formats are only written out as the writer goes, and it cannot tell of a failure then
+        del writer
+        if not written:
+            raise OSError(cause)
+    if options.driverName == "GPKG":
+        with _checked(), opened(path, table, gdal.OF_UPDATE) as layer:
+            if layer is None or layer.GetFeatureCount() != len(rows):
+                raise OSError(tr("not all rows were stored"))
+            layer.SetMetadata(features.provenance)
+
+
+def merge_geopackage(draft: Path, destination: Path) -> None:
+    """Copy the draft's tables in one transaction, which other tables and programs that have the file open survive."""
+    with _checked():
+        options = ["-overwrite", "-ds_transaction", "-gt", "unlimited", "-preserve_fid"]
+        if gdal.VectorTranslate(str(destination), str(draft), options=options) is None:
+            raise OSError(gdal.GetLastErrorMsg())
+        gdal.ErrorReset()  # see `opened`
+
+
+@contextmanager
+def opened(path: Path, table: str, flags: int = gdal.OF_READONLY) -> Iterator[ogr.Layer | None]:
+    """A GeoPackage's table as GDAL sees it, which is the only way to its metadata."""
+    with _checked():
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | flags, ["GPKG"])
+    if dataset is None:
+        raise OSError(tr("it is not a GeoPackage"))
+    layer = dataset.GetLayerByName(table)
+    with suppress(RuntimeError, AttributeError):  # GDAL reports an error on some accented names, yet reads the table
+        layer.GetLayerDefn()
+    gdal.ErrorReset()
+    yield layer
+    dataset.FlushCache()
+
+
+@contextmanager
+def _checked() -> Iterator[None]:
+    """Turns GDAL's failures into OSError, whether or not another plugin has switched its exceptions on."""
+    gdal.ErrorReset()
+    try:
+        yield
+    except RuntimeError as error:
+        raise OSError(str(error)) from error
+    if gdal.GetLastErrorType() >= gdal.CE_Failure:
+        raise OSError(gdal.GetLastErrorMsg())
+
+
+def _column_names(fields: Sequence[QgsField]) -> list[str]:
+    """Names for the key and the geometry. A foreign `fid` may repeat or be text, so only a true key stays one."""
+    unique = QgsFieldConstraints.Constraint.ConstraintUnique
+    keys = [f for f in fields if f.type() == QMetaType.Type.LongLong and f.constraints().constraints() & unique]
+    taken = {field.name().lower() for field in fields} - {key.name().lower() for key in keys if key.name() == "fid"}
+    key, geometry = "fid", "geom"
+    while key in taken:
+        key += "_"
+    while geometry in taken:
+        geometry += "_"
+    return [f"FID={key}", f"GEOMETRY_NAME={geometry}"]
+
+
+def _without_formulas(row: QgsFeature) -> QgsFeature:
+    safe = QgsFeature(row)
+    safe.setAttributes([f"'{v}" if isinstance(v, str) and _FORMULA.match(v) else v for v in row.attributes()])
+    return safe

@@ -1,0 +1,112 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from qgis.core import QgsApplication, QgsProject
+
+from jointgap.jointgap_plugin.provider import JointGapProvider
+from jointgap.tests.processing.helpers import Database
+
+NOBODY = 65534
+
+
+@pytest.fixture(scope="package", autouse=True)
+def provider(qgis_processing):
+    provider = JointGapProvider()
+    added = QgsApplication.processingRegistry().addProvider(provider)
+    yield provider
+    if added:
+        QgsApplication.processingRegistry().removeProvider(provider)
+
+
+@pytest.fixture(autouse=True)
+def project():
+    yield QgsProject.instance()
+    QgsProject.instance().clear()
+
+
+@pytest.fixture(scope="session")
+def qgis_process(repository, tmp_path_factory):
+    """Runs the real program with the plugin enabled in a profile of its own."""
+    home = tmp_path_factory.mktemp("profile")
+    plugins = home / "profiles/default/python/plugins"
+    plugins.mkdir(parents=True)
+    (plugins / "jointgap").symlink_to(repository)
+    environment = os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(home), "JOINTGAP_PYTHON": sys.executable}
+
+    def run(*arguments, **options):
+        command = ["qgis_process", *map(str, arguments)]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+
+    run("plugins", "enable", "jointgap", check=True)
+    return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The port of a real server on loopback."""
+    with tempfile.TemporaryDirectory() as folder, _programs(Path(folder)) as run:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        data = f"{folder}/data"
+        run("initdb", "-D", data, "-U", "owner", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        options = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        run("pg_ctl", "-D", data, "-o", options, "-l", f"{folder}/log", "-w", "start")
+        try:
+            Database(port, "template1").sql("CREATE EXTENSION postgis; CREATE ROLE clerk LOGIN")
+            yield port
+        finally:
+            run("pg_ctl", "-D", data, "-m", "immediate", "stop")
+
+
+@pytest.fixture
+def database(postgres):
+    name = f"test_{os.urandom(4).hex()}"
+    Database(postgres, "postgres").sql(f"CREATE DATABASE {name}")
+    return Database(postgres, name)
+
+
+@contextmanager
+def _programs(folder):
+    """Yields a function that runs one of PostgreSQL's programs, which refuse to run as root."""
+    prefix, user = Path(shutil.which("initdb")).resolve().parents[1], {}
+    if os.geteuid() == 0:
+        os.chown(folder, NOBODY, NOBODY)
+        user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+        if not all(parent.stat().st_mode & 0o001 for parent in (prefix, *prefix.parents)):
+            prefix = _readable_copy(prefix, folder / "prefix")
+
+    def run(program, *arguments):
+        environment = {"PATH": os.defpath, "PROJ_DATA": str(prefix / "share/proj")}
+        subprocess.run([prefix / "bin" / program, *arguments], cwd=folder, env=environment, check=True, **user)
+
+    yield run
+
+
+def _readable_copy(prefix, copy):
+    """For an environment under a private folder such as /root. The programs find the rest relative to themselves."""
+
+    def link(source, target):
+        try:
+            os.link(source, target)
+        except OSError:  # another disk
+            shutil.copy(source, target)
+
+    programs = [prefix / "bin" / name for name in ("initdb", "pg_ctl", "postgres")]
+    libraries = [*(prefix / "lib").glob("*postgis*.so"), prefix / "lib/plpgsql.so", prefix / "lib/dict_snowball.so"]
+    needed = subprocess.run(["ldd", *programs, *libraries], capture_output=True, text=True, check=True).stdout.split()
+    shared = [*(prefix / "share").glob("*.*"), prefix / "share/proj/proj.db"]
+    for name in ("extension", "timezone", "timezonesets", "tsearch_data", "zoneinfo"):
+        shared += (prefix / "share" / name).rglob("*")
+    for file in {*programs, *libraries, *shared, *(Path(os.path.normpath(word)) for word in needed)}:
+        if file.is_relative_to(prefix) and file.is_file():
+            target = copy / file.relative_to(prefix)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            link(file.resolve(), target)
+    return copy
