@@ -28,6 +28,7 @@ from ..jointgap_plugin.environment import PLUGIN_FOLDER, PYTHON_SETTING, PYTHON_
 from ..jointgap_plugin.installer import base_python, install, run_python
 from ..jointgap_plugin.launcher import run_engine, stop_if_canceled
 from ..jointgap_plugin.text import tr
+from .parameters import advanced
 
 TOLERANCE_MM = 3.0
 
@@ -62,11 +63,10 @@ class SetupAlgorithm(QgsProcessingAlgorithm):
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         self.addParameter(QgsProcessingParameterBoolean("TRAINING", tr("Also install the training packages"), False))
         folder = Qgis.ProcessingFileParameterBehavior.Folder
-        for parameter in (
+        for parameter in advanced(
             QgsProcessingParameterFile("WHEELS", tr("Folder of wheels, to install offline"), folder, optional=True),
             QgsProcessingParameterFile("PYTHON", tr("Python interpreter"), optional=True),
         ):
-            parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
             self.addParameter(parameter)
         self.addOutput(QgsProcessingOutputString("INTERPRETER", tr("The engine's Python")))
 

@@ -26,7 +26,7 @@ def options(name: str = "", /, **values: object) -> Element:
     return node("Option", *items, type="Map", **({"name": name} if name else {}))
 
 
-def layer(kind: str, computed: dict[str, str] | None = None, **properties: object) -> Element:
+def layer(kind: str, computed: dict[str, str] | None = None, /, **properties: object) -> Element:
     """A symbol layer. `computed` maps properties to expressions."""
     element = node("layer", options(**properties), enabled=1, **{"class": kind})
     if computed:
