@@ -49,16 +49,28 @@ class Scout(nn.Module):
         return pixel_shuffle(self.head(fine), 2)
 
 
+class UNet(nn.Module):
+    """An EfficientNet-U-Net whose last step unfolds channels into pixels, which costs far less than convolving them."""
+
+    def __init__(self, *, from_imagenet: bool) -> None:
+        super().__init__()
+        weights = "imagenet" if from_imagenet else None
+        stock = smp.Unet(ENCODER, encoder_weights=weights, decoder_channels=(96, 48, 32, 32, 16))
+        self.encoder, self.decoder = stock.encoder, stock.decoder.blocks[:-1]
+        self.head = nn.Conv2d(32, 4 * len(model.CLASSES), 1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        _, *skips, features = self.encoder(image)
+        for block, skip in zip(self.decoder, reversed(skips), strict=True):
+            features = block(features, *skip.shape[2:], skip)
+        return pixel_shuffle(self.head(features), 2)
+
+
 class Networks(nn.Module):
     def __init__(self, *, from_imagenet: bool = False) -> None:
         super().__init__()
         self.scout = Scout()
-        self.unet = smp.Unet(
-            ENCODER,
-            encoder_weights="imagenet" if from_imagenet else None,
-            decoder_channels=(96, 48, 32, 16, 16),
-            classes=len(model.CLASSES),
-        )
+        self.unet = UNet(from_imagenet=from_imagenet)
 
     def forward(self, overview: Tensor, strip: Tensor) -> tuple[Tensor, Tensor]:
         return self.scout(normalised(overview)).sigmoid(), self.unet(normalised(strip)).sigmoid()

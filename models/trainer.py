@@ -9,7 +9,7 @@ from pathlib import Path
 import safetensors.torch
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, max_pool2d
+from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, interpolate, max_pool2d
 
 from ..engine.model import SCOUT_STRIDE
 from .network import Networks, normalised
@@ -66,17 +66,17 @@ class Trainer:
         logits, labels, weights = self._predict(self.networks.unet, batch)
         if not self.recipe.plain:
             # A band that lies evenly about each edge, so that stressing it moves no edge.
-            outlines = labels[:, :2]
-            edges = max_pool2d(outlines, 7, 1, 3) + max_pool2d(-outlines, 7, 1, 3)
+            blurred = interpolate(avg_pool2d(labels[:, :2], 4), scale_factor=4, mode="bilinear")
+            edges = (4 * blurred * (1 - blurred)).clamp(0).sqrt()
             weights[:, 0] *= 1 + 2 * edges[:, 0]
-            weights[:, 1] *= 2 + 2 * labels[:, 0] + 12 * edges[:, 1].sqrt()
+            weights[:, 1] *= 2 + 2 * labels[:, 0] + 12 * edges[:, 1]
             weights[:, 2] *= 2
             weights[:, 3:] *= 0.5
         return binary_cross_entropy_with_logits(logits, labels, weights) * labels.shape[1]
 
     def _scout_loss(self, batch: Batch) -> Tensor:
         logits, labels, known = self._predict(self.networks.scout, batch)
-        labels = avg_pool2d(max_pool2d(labels, 3, 1, 1), SCOUT_STRIDE)
+        labels = max_pool2d(labels, SCOUT_STRIDE)
         # A miss loses a joint for good; a false alarm only costs the U-Net a look.
         weights = avg_pool2d(known, SCOUT_STRIDE) * (1 + 3 * labels)
         return binary_cross_entropy_with_logits(logits, labels, weights)

@@ -1,0 +1,2 @@
+def refined(pixels, frame, openings, joint_type):
+    return openings
