@@ -7,12 +7,14 @@ QGIS_TESTS := tests/processing tests/desktop
 .PHONY: demo test test-install lint bench zip styles
 
 # Survey the sample bridge with the plugin as it ships, in a QGIS profile that is thrown away.
+# The conditions are made up, so that there is a forecast.
 demo: $(ENV)/.built zip
 	rm -rf demo && mkdir demo
 	export QGIS_CUSTOM_CONFIG_PATH=$$(mktemp -d) && trap 'rm -rf "$$QGIS_CUSTOM_CONFIG_PATH"' EXIT && \
 	$(PYTHON) -m zipfile -e dist/jointgap.zip "$$QGIS_CUSTOM_CONFIG_PATH/profiles/default/python/plugins" && \
 	$(RUN) qgis_process plugins enable jointgap >/dev/null && \
 	$(RUN) qgis_process run jointgap:measure -- IMAGERY=sample/deck.tif BRIDGES=sample/bridges.gpkg ID_FIELD=bridge_id \
+		DATE=2025-05-14 TEMPERATURE=18 TEMPERATURE_OF=deck EXPANSION_LENGTH=60 MATERIAL=steel CLIMATE=missouri \
 		OUTPUT=demo/bridges.gpkg JOINTS=demo/joints.gpkg GAPS=demo/gaps.gpkg GAP_LINES=demo/gap_lines.gpkg \
 		PROFILE=demo/gap_profile.gpkg REPORT=demo/report.html
 	@echo "The layers are in $(CURDIR)/demo. Open $(CURDIR)/demo/report.html to see each joint."

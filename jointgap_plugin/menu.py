@@ -7,7 +7,7 @@ from typing import Any
 import processing
 from qgis.core import QgsProcessingException, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgisInterface
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import QDate, Qt
 from qgis.PyQt.QtGui import QIcon
 
 from .environment import PLUGIN_FOLDER, find_python
@@ -15,7 +15,14 @@ from .review.panel import ReviewPanel
 from .text import tr
 
 # Made up, so that the sample shows a forecast.
-SAMPLE_SURVEY = {"ID_FIELD": "bridge_id"}
+SAMPLE_SURVEY = {
+    "DATE": QDate(2025, 5, 14),
+    "TEMPERATURE": 18,
+    "TEMPERATURE_OF": "deck",
+    "EXPANSION_LENGTH": 60,
+    "MATERIAL": "steel",
+    "CLIMATE": "missouri",
+}
 
 
 class Menu:
@@ -59,7 +66,7 @@ class Menu:
             QgsProject.instance().addMapLayer(layer)
         self._iface.setActiveLayer(deck)
         self._iface.zoomToActiveLayer()
-        self._measure({"IMAGERY": [deck.id()], "BRIDGES": bridges.id(), **SAMPLE_SURVEY})
+        self._measure({"IMAGERY": [deck.id()], "BRIDGES": bridges.id(), "ID_FIELD": "bridge_id", **SAMPLE_SURVEY})
 
 
 def _has_engine() -> bool:

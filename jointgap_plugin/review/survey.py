@@ -12,7 +12,7 @@ from ...engine.forecast import forecast
 from ...engine.review import reasons_in
 from ...engine.summary import summarise_bridge
 from ...schema import BRIDGES, JOINTS, Decision
-from ..fields import Row, id_text, row_of
+from ..fields import Row, as_text, row_of
 from ..places import place_of
 from ..table_files import PROVENANCE_PREFIX, provenance_of
 from ..text import tr
@@ -85,7 +85,7 @@ def _bridge_of(bridges: QgsVectorLayer, joints: list[Row]) -> QgsFeature:
             for bridge in map(bridges.getFeature, sorted(bridges.allFeatureIds())[row : row + 1])
             if all(joint["decision"] == "rejected" for joint in joints)
             and bridge["gap_count"] == 0
-            and bridge_id in (None, *map(id_text, bridge.attributes()))
+            and bridge_id in (None, *map(as_text, bridge.attributes()))
         ]
     if len(found) != 1:
         message = tr("The layer {name} does not hold this joint's bridge: choose the survey's own under Layers.")
