@@ -42,7 +42,7 @@ def strip_example(seed: int, photographs: Photographs) -> np.ndarray:
     turn_rad = rng.normal(0, 0.03 if rng.random() < 0.85 else 0.15)
     canvas = Canvas(rng, STRIP_SHAPE, pixel_mm, turn_rad, (0, rng.normal(0, 14) * pixel_mm))
     scene = _expose(canvas, photographs, 0.72, softness_px)
-    return _as_bytes(scene.pixels, [scene.labels.get(name) for name in CLASSES])
+    return as_bytes(scene.pixels, [scene.labels.get(name) for name in CLASSES])
 
 
 def overview_example(seed: int, photographs: Photographs) -> np.ndarray:
@@ -54,7 +54,7 @@ def overview_example(seed: int, photographs: Photographs) -> np.ndarray:
     turn_rad = rng.uniform(0, 2 * np.pi) if rng.random() < 0.8 else rng.integers(4) * np.pi / 2
     canvas = Canvas(rng, shape, pixel_mm / 2, turn_rad, (0, rng.normal(0, 40) * pixel_mm))
     scene = _expose(canvas, photographs, 0.6, rng.uniform(0.05, 0.6))
-    example = _as_bytes(scene.pixels, [scene.labels.get("device")])
+    example = as_bytes(scene.pixels, [scene.labels.get("device")])
     if rng.random() < 0.3:  # a small image, padded
         rows, columns = rng.integers(shape[0] // 5, shape[0], 2)
         inside = np.zeros((*shape, 1), np.uint8)
@@ -63,7 +63,7 @@ def overview_example(seed: int, photographs: Photographs) -> np.ndarray:
     return cv2.resize(example, OVERVIEW_SHAPE[::-1], interpolation=cv2.INTER_AREA)
 
 
-def _as_bytes(pixels: np.ndarray, shares: list[np.ndarray | None]) -> np.ndarray:
+def as_bytes(pixels: np.ndarray, shares: list[np.ndarray | None]) -> np.ndarray:
     absent = np.zeros(pixels.shape[:2], np.uint8)
     return np.dstack(
         [pixels, *(absent if share is None else cv2.convertScaleAbs(share, alpha=255) for share in shares)]
