@@ -26,7 +26,8 @@ class ConsoleReporter(Reporter):
             self._advance(message)
         elif message.kind == "result":
             self.close()
-            print(message.text)
+            encoding = sys.stdout.encoding or "utf-8"  # a pipe's may lack the letters of a path
+            print(message.text.encode(encoding, "backslashreplace").decode(encoding))
         else:
             tqdm.write(message.text if message.kind == "info" else f"{message.kind}: {message.text}", file=sys.stderr)
 

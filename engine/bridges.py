@@ -47,8 +47,7 @@ class Bridges:
         self.layer, self._search_distance_m = layer, search_distance_m
         self.id_field = layer.require(id_field) if id_field else layer.find("bridge_id") or layer.find("id")
         self._index = SpatialIndex(layer.shapes, layer.crs)
-        self.without_place = int(shapely.is_missing(layer.shapes).sum())
-        if layer.wkb is None or self.without_place == len(layer) > 0:
+        if layer.wkb is None or (len(layer) and shapely.is_missing(layer.shapes).all()):
             raise JointGapError(
                 f"{layer.source} has no geometry: give a layer, or a table with longitude and latitude or WKT."
             )

@@ -25,12 +25,13 @@ Formula = Callable[[Lookup], Any]
 def compile_input(label: str, given: Any, read: Callable[[Any], Any], fields: Collection[str]) -> Formula:
     """A function from a row to the input's value, which is None where a field is empty. Nothing is executed."""
     text = str(given).strip()
-    by_name = {as_name(name): name for name in fields if not name.strip().lstrip("-").isdigit()}
+    by_name = {as_name(name): name for name in fields if any(map(str.isalpha, name))}
 
     def checked(value: Any) -> Any:
         return None if is_blank(value) else read(value)
 
-    if any(map(str.isalpha, text)) and not set(text) & set("+*/") and as_name(text) in by_name:
+    is_name = text in fields or not set(text) & set("+-*/")
+    if is_name and as_name(text) in by_name:
         return lambda lookup: checked(lookup(by_name[as_name(text)]))
     try:
         value = read(given)

@@ -43,8 +43,6 @@ class Inventory:
             self.bridges = Bridges(layer, settings.id_field, settings.search_distance)
             if self.bridges.id_field is None:
                 reporter.warning(f"{layer.source} has no field named like an id: name it with --id-field.")
-            if self.bridges.without_place:
-                reporter.warning(f"{self.bridges.without_place} rows of {layer.source} have no usable position.")
         if settings.register is not None:
             self.register = Register(self._open(settings.register, JOINTS.name, may_be_strips=True))
             if self.register.without_id:
@@ -58,6 +56,9 @@ class Inventory:
             raise JointGapError(f"{source} does not state its CRS: assign one, or name it with --layer-crs.")
         if layer.crs and layer.crs.is_geographic and len(bounds) and (abs(bounds[:, 1]) > 90).mean() > 0.5:
             raise JointGapError(f"The coordinates of {source} are not the degrees that it states: assign its true CRS.")
+        if 0 < len(bounds) < len(layer):
+            first = layer.where(int(shapely.is_missing(layer.shapes).argmax()))
+            self.reporter.warning(f"{first} has no usable position ({len(layer) - len(bounds)} such rows in all).")
         return layer
 
     def survey_of(self, image: Path | str | None) -> dict[str, Any]:

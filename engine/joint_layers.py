@@ -95,13 +95,18 @@ def _hand_out(layer: Layer, table: Table, joints: Sequence[Joint], crs: CRS | No
     for joint in joints:
         by_id[joint.row["joint_id"]].append(joint)
     orphans = 0
-    for row, shape in zip(layer.records(table.names), shapes, strict=True):
+    for index, (row, shape) in enumerate(zip(layer.records(table.names), shapes, strict=True)):
         joint_id = row.pop("joint_id")
         owners = by_id[joint_id] if joint_id else []
         if shape and (table is GAPS or len(owners) != 1):
-            under = [joints[index] for index in tree.query(shape, "intersects")]
+            under = [joints[hit] for hit in tree.query(shape, "intersects")]
             owners = [joint for joint in under if joint in owners] or under
-            owners.sort(key=lambda joint: -shapely.intersection(joint.device, shape).area)
+            middle = shape.centroid
+            owners.sort(key=lambda joint: shapely.distance(joint.device, middle))
+            if len(owners) > 1 and shapely.intersects(owners[1].device, middle):
+                raise JointGapError(
+                    f"{layer.where(index)} lies on two overlapping joints: give it and its joint an id of their own."
+                )
         if owners:
             owners[0].parts.setdefault(table.name, []).append(Part(shape, **row))
         else:

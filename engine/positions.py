@@ -28,7 +28,7 @@ def locate(table: Layer) -> tuple[np.ndarray, CRS | None] | None:
         return shapely.from_wkt([str(cell) for cell in table.cells("wkt")], on_invalid="ignore"), None
     if table.find("longitude") and table.find("latitude"):
         x, y = numbers("longitude", Number(-180, 180, "°")), numbers("latitude", Number(-90, 90, "°"))
-        if np.isfinite(x + y).any():  # else they may be in minutes, beside usable x and y
+        if np.isfinite(x + y).any() or not len(table):  # else they may be in minutes, beside usable x and y
             return _points(x, y), CRS(4326)
     if table.find("long_017") and table.find("lat_016"):
         east = np.isin([str(cell) for cell in table.cells("state_code_001")], _NBI_STATES_EAST_OF_GREENWICH)

@@ -19,7 +19,8 @@ from .values import as_name, as_text
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _HEADING_WITHIN_ROWS = 30
-_ENCODINGS = ["utf_8", "utf_16", locale.getpreferredencoding(), "cp1252", "euc_kr"]  # what spreadsheets save
+_ENCODINGS = ["utf-8", locale.getpreferredencoding(), "euc_kr", "cp1252"]  # for a file with no byte-order mark
+_UNITS = {"", "m", "mm", "c", "deg", "degrees"}
 
 Row = Sequence[Any]
 
@@ -33,16 +34,17 @@ class Sheet:
 
 def read_text(path: Path) -> Sheet:
     """Every cell stays text, so that ids keep their zeros."""
-    from charset_normalizer import from_path
+    from bs4 import UnicodeDammit  # takes the first encoding that fits; statistical guessers garble short files
 
-    text = str(from_path(path, cp_isolation=_ENCODINGS).best() or "")
+    text = UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup or ""
     csv.field_size_limit(2**31 - 1)  # an outline in WKT can be long
 
-    def rows(separator: str) -> Iterable[Row]:
-        return csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+    def rows(separator: str, padded: bool = False) -> Iterable[Row]:
+        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=padded)
 
     separator = max(",;\t|", key=lambda separator: _heading(rows(separator))[1])
-    return _sheet(path, list(rows(separator)))
+    heading = next(islice(rows(separator), _heading(rows(separator))[0], None), [])
+    return _sheet(path, list(rows(separator, padded=all(cell.startswith(" ") for cell in heading[1:]))))
 
 
 def read_workbook(path: Path, name: str | None) -> Sheet:
@@ -88,7 +90,8 @@ def _sheet(path: Path, rows: Sequence[Row]) -> Sheet:
     for number, row in enumerate(rows[index + 1 :], start=index + 2):
         if path.suffix.lower() in TEXT_SUFFIXES and any(map(as_text, row[width:])):
             raise JointGapError(f"{path}, row {number}, has more cells than the heading: quote cells with a separator.")
-        if row != heading and any(map(as_text, row)):
+        is_units = number == index + 2 and {as_name(as_text(cell) or "") for cell in row} <= _UNITS
+        if row != heading and any(map(as_text, row)) and not is_units:
             records[number] = row
     width = max([width, *map(len, records.values())])
     columns: dict[str, Sequence[Any]] = {}

@@ -118,12 +118,16 @@ class Day:
             orders = [True]
         else:
             orders = [True, False] if self.day_first is None else [self.day_first]
+        year_orders = [False, True] if re.match(r"\d\d[-.]\d\d[-.]\d\d\b", text) else [False]
         # A part that is missing comes from the default, so two defaults expose it.
         defaults = [datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 2)]
         try:
             return {
-                parser.parse(text.upper(), default=default, dayfirst=day_first, ignoretz=True).date()
+                parser.parse(
+                    text.upper(), default=default, dayfirst=day_first, yearfirst=year_first, ignoretz=True
+                ).date()
                 for day_first in orders
+                for year_first in year_orders
                 for default in defaults
             }
         except (ValueError, OverflowError):

@@ -1,0 +1,71 @@
+import datetime
+
+import pytest
+
+from jointgap.engine.columns import READERS
+from jointgap.engine.errors import JointGapError
+from jointgap.engine.layers import open_layer
+from jointgap.engine.survey_table import SurveyTable
+from jointgap.engine.values import Day, Number
+
+
+@pytest.mark.parametrize("cell", [-12.5, "-12.5", "-12,5", " \N{MINUS SIGN}12.50 °C", "-1.25E+01", "-12,500"])
+def test_temperatures(cell):
+    assert READERS["temperature_c"](cell) == -12.5
+
+
+@pytest.mark.parametrize("cell", ["200100.5", "200,100.5", "200.100,5", "200\N{NO-BREAK SPACE}100,5", "200'100.5"])
+def test_grouped_digits(cell):
+    assert Number()(cell) == 200100.5
+
+
+@pytest.mark.parametrize("cell", ["50 ft", "1,250", "about 50", "inf", "0"])
+def test_lengths_that_are_not_plainly_metres(cell):
+    with pytest.raises(ValueError, match=r"two ways|not a number"):
+        READERS["expansion_m"](cell)
+
+
+@pytest.mark.parametrize(
+    "cell", ["2025-02-01", "2025/2/1", "20250201", "01.02.2025", "1 Feb 2025", "45689", "2025-02-01T23:30:00-05:00"]
+)
+def test_days(cell):
+    assert Day()(cell) == datetime.date(2025, 2, 1)
+
+
+@pytest.mark.parametrize("cell", ["01/02/2025", "2025", "Feb 2025", "14:00", "25-02-01", "soon"])
+def test_a_day_is_never_guessed(cell):
+    with pytest.raises(ValueError, match="2025-07-31"):
+        Day()(cell)
+
+
+def test_one_clear_date_settles_its_column():
+    assert Day.for_column(["01/02/2025", "31/07/2025"])("01/02/2025").month == 2
+    assert Day.for_column(["01/02/2025", "07/31/2025"])("01/02/2025").month == 1
+
+
+def test_the_survey_table_names_images_as_people_do(tmp_path):
+    text = "File,Temp\nDECK.TIF,1\nramp,2\nD:\\may\\ortho.tif,3\njune/ortho.tif,4\nblank.tif,n/a\n"
+    (tmp_path / "surveys.csv").write_text(text)
+    table = SurveyTable(open_layer(tmp_path / "surveys.csv"))
+    images = ["/a/deck.tif", "/a/ramp.jp2", "/a/may/ortho.tif", "/a/june/ortho.tif"]
+    assert [table.row_of(image)["temperature_c"] for image in images] == [1, 2, 3, 4]
+    assert (table.row_of("/a/blank.tif"), table.row_of("/a/other.tif")) == ({}, None)
+    with pytest.raises(JointGapError, match=r"row 5: ortho\.tif has a second, different row"):
+        table.row_of("/a/july/ortho.tif")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,bridge_id,temperature_c\na.tif,007,\N{MINUS SIGN}4.25\n",
+        "image, bridge_id, temperature_c\na.tif, 007, -4.25\n",
+        "image,bridge_id,temperature_c\n,,°C\na.tif,007,-4.25\n",
+        "sep=;\nDate:;31.07.2025\n\nImage;Bridge ID;Temperature (°C);\na.tif;007;-4,25;\n;;;\n",
+    ],
+)
+def test_layouts(tmp_path, text):
+    (tmp_path / "surveys.csv").write_text(text, encoding="utf-8")
+    assert SurveyTable(open_layer(tmp_path / "surveys.csv")).row_of("a.tif") == {
+        "bridge_id": "007",
+        "temperature_c": -4.25,
+    }
