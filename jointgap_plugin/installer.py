@@ -49,7 +49,14 @@ def install(
         run_python(base, ["-m", "venv", "--without-pip", str(draft)], feedback)
         python = python_in(draft)
         source = ["--no-index", "--find-links", str(wheels)] if wheels else []
-        options = ["--only-binary=:all:", "--no-user", "--no-input", "--disable-pip-version-check", "--retries=2"]
+        options = [
+            "--only-binary=:all:",
+            "--no-user",
+            "--no-input",
+            "--disable-pip-version-check",
+            "--retries=2",
+            "--progress-bar=off",
+        ]
         pip = _pip(python, wheels, Path(scratch), feedback)
         try:
             run_python(python, [*pip, "install", *options, *source, *requirements], feedback, proxy_variables())

@@ -117,5 +117,5 @@ def _check(python: Path, training: list[str], feedback: QgsProcessingFeedback) -
             )
     truth = sorted(joint["gap_min_mm"] for joint in json.loads((sample / "truth.json").read_bytes())["joints"])
     if len(found) != len(truth) or any(abs(a - b) > TOLERANCE_MM for a, b in zip(found, truth, strict=True)):
-        message = tr("{python} measured the sample's gaps as {found} mm, not {truth} mm: reinstall the plugin.")
-        raise QgsProcessingException(message.format(python=python, found=found, truth=truth))
+        message = tr("The engine measured the sample's gaps as {found} mm, not {truth} mm: reinstall the plugin.")
+        raise QgsProcessingException(message.format(found=found, truth=truth))

@@ -83,7 +83,7 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style fieldName="if(&quot;gap_status&quot; = 'no_imagery', NULL, concat(CASE WHEN gap_status IN ('closed') THEN 'Shut' WHEN gap_rating IN ('critical') THEN 'Critical' WHEN gap_rating IN ('watch') THEN 'Watch' WHEN gap_rating IN ('ok') THEN 'OK' WHEN gap_status IN ('obscured', 'too_coarse', 'not_found') THEN 'Not measured' WHEN gap_status IN ('measured') THEN 'Measured, not rated' ELSE 'Not measured' END, ', ' || format_number(&quot;gap_min_mm&quot;, 1) || ' mm', if(&quot;gap_review&quot;, ', review', '')))" isExpression="1" fontSize="10" forcedBold="1" textColor="#000000">
+      <text-style fieldName="if(&quot;gap_status&quot; = 'no_imagery', NULL, concat(CASE WHEN gap_status IN ('closed') THEN 'Shut' WHEN gap_rating IN ('critical') THEN 'Critical' WHEN gap_rating IN ('watch') THEN 'Watch' WHEN gap_rating IN ('ok') THEN 'OK' WHEN gap_status IN ('obscured', 'too_coarse', 'not_found') THEN 'Not measured' WHEN gap_status IN ('measured') THEN 'Measured, not rated' ELSE 'Not measured' END, ', ' || format_number(&quot;gap_min_mm&quot;, 1) || ' mm', if(&quot;gap_review&quot;, ', review', '')))" isExpression="1" fontSize="9" fontWeight="75" namedStyle="Bold" forcedBold="1" textColor="#000000">
         <text-buffer bufferDraw="1" bufferSize="1" bufferColor="255,255,255,255" bufferOpacity="1" />
       </text-style>
       <text-format />

@@ -24,7 +24,7 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style fieldName="format_number(&quot;gap_mm&quot;, 1) || ' mm'" isExpression="1" fontSize="10" forcedBold="1" textColor="#000000">
+      <text-style fieldName="format_number(&quot;gap_mm&quot;, 1) || ' mm'" isExpression="1" fontSize="9" fontWeight="75" namedStyle="Bold" forcedBold="1" textColor="#000000">
         <text-buffer bufferDraw="1" bufferSize="1" bufferColor="255,255,255,255" bufferOpacity="1" />
       </text-style>
       <text-format />

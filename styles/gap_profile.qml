@@ -7,7 +7,7 @@
       <symbol type="line" name="0" alpha="1" clip_to_extent="1">
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
-            <Option name="line_color" type="QString" value="255,255,255,140" />
+            <Option name="line_color" type="QString" value="0,229,255,150" />
           </Option>
         </layer>
       </symbol>

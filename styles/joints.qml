@@ -15,15 +15,13 @@
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#000000" />
-            <Option name="line_width" type="QString" value="1.3" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.4" />
           </Option>
         </layer>
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#6b0f1a" />
-            <Option name="line_width" type="QString" value="0.9" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.0" />
           </Option>
         </layer>
       </symbol>
@@ -31,15 +29,13 @@
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#000000" />
-            <Option name="line_width" type="QString" value="1.3" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.4" />
           </Option>
         </layer>
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#d55e00" />
-            <Option name="line_width" type="QString" value="0.9" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.0" />
           </Option>
         </layer>
       </symbol>
@@ -47,15 +43,13 @@
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#000000" />
-            <Option name="line_width" type="QString" value="1.3" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.4" />
           </Option>
         </layer>
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#f0e442" />
-            <Option name="line_width" type="QString" value="0.9" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.0" />
           </Option>
         </layer>
       </symbol>
@@ -63,15 +57,13 @@
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#000000" />
-            <Option name="line_width" type="QString" value="1.3" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.4" />
           </Option>
         </layer>
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#cc79a7" />
-            <Option name="line_width" type="QString" value="0.9" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.0" />
           </Option>
         </layer>
       </symbol>
@@ -79,15 +71,13 @@
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#000000" />
-            <Option name="line_width" type="QString" value="1.3" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.4" />
           </Option>
         </layer>
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#56b4e9" />
-            <Option name="line_width" type="QString" value="0.9" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.0" />
           </Option>
         </layer>
       </symbol>
@@ -95,15 +85,13 @@
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#000000" />
-            <Option name="line_width" type="QString" value="1.3" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.4" />
           </Option>
         </layer>
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#0072b2" />
-            <Option name="line_width" type="QString" value="0.9" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.0" />
           </Option>
         </layer>
       </symbol>
@@ -111,15 +99,13 @@
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#000000" />
-            <Option name="line_width" type="QString" value="1.3" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.4" />
           </Option>
         </layer>
         <layer enabled="1" class="SimpleLine">
           <Option type="Map">
             <Option name="line_color" type="QString" value="#999999" />
-            <Option name="line_width" type="QString" value="0.9" />
-            <Option name="offset" type="QString" value="-0.6" />
+            <Option name="line_width" type="QString" value="1.0" />
           </Option>
         </layer>
       </symbol>

@@ -59,7 +59,17 @@ def renderer(*rules: tuple[str, str, str, list[Element]]) -> Element:
 
 def labels(expression: str, smallest_scale: int, largest_scale: int = 0) -> Element:
     halo = node("text-buffer", bufferDraw=1, bufferSize=1, bufferColor="255,255,255,255", bufferOpacity=1)
-    text = node("text-style", halo, fieldName=expression, isExpression=1, fontSize=10, forcedBold=1, textColor=BLACK)
+    text = node(
+        "text-style",
+        halo,
+        fieldName=expression,
+        isExpression=1,
+        fontSize=9,
+        fontWeight=75,
+        namedStyle="Bold",
+        forcedBold=1,
+        textColor=BLACK,
+    )
     # One point for every kind of geometry, so that a label need not fit along a line of a few millimetres.
     placement = node(
         "placement",
@@ -89,11 +99,8 @@ def joints() -> list[Element]:
     shut = f"{total_mm} <= max({schema.CLOSED_MM}, pixel_mm)"
     status = f"if(decision = 'corrected', if({shut}, 'closed', 'measured'), status)"
     label = by_finding("label", {"status": status, "rating": "rating", "decision": "decision"})
-    # Outlines only, and outside the steel, so that the image stays visible.
-    rules = [
-        (item.label, f"{label} = '{item.label}'", "fill", cased(item.colour, 0.9, offset=-0.6))
-        for item in legend.WORST_FIRST
-    ]
+    # Outlines only, so that the image stays visible.
+    rules = [(item.label, f"{label} = '{item.label}'", "fill", cased(item.colour, 1.0)) for item in legend.WORST_FIRST]
     triangle = layer("SimpleMarker", name="triangle", color=WHITE, outline_color=BLACK, outline_width=0.5, size=5.5)
     flag = layer("CentroidFill", point_on_all_parts=0, point_on_surface=1)
     flag.append(symbol("marker", f"@{len(rules)}@0", triangle))
@@ -131,7 +138,7 @@ def styles() -> dict[str, str]:
         schema.BRIDGES: bridges(),
         schema.GAPS: [plain("Opening", "fill", layer("SimpleLine", line_color="#00e5ff", line_width=0.2))],
         schema.GAP_LINES: [plain("Narrowest place", "line", *cased(WHITE, 0.8, capstyle="flat")), gap_label],
-        schema.GAP_PROFILE: [plain("Station", "line", layer("SimpleLine", line_color="255,255,255,140"))],
+        schema.GAP_PROFILE: [plain("Station", "line", layer("SimpleLine", line_color="0,229,255,150"))],
     }
     texts = {}
     for table, elements in parts.items():

@@ -42,14 +42,21 @@ class LineTool(QgsMapTool):
         super().__init__(canvas)
         self.setCursor(Qt.CursorShape.CrossCursor)
         self._layer: QgsVectorLayer | None = None
+        self._previous: QgsMapTool | None = None
         self._ends: list[QgsPointXY] = []
         self._drag: tuple[str, QgsPointXY, list[QgsPointXY]] | None = None  # what is held, where, and the ends then
         self._bands: list[QgsRubberBand] = []
 
     def start(self, layer: QgsVectorLayer, ends: list[QgsPointXY]) -> None:
         self._layer, self._ends = layer, ends
+        self._previous = self.canvas().mapTool()
         self.canvas().setMapTool(self)
         self._draw()
+
+    def stop(self) -> None:
+        if self.isActive():
+            self.canvas().unsetMapTool(self)
+            self.canvas().setMapTool(self._previous)
 
     def deactivate(self) -> None:
         self._ends, self._drag = [], None

@@ -7,15 +7,17 @@ from pathlib import Path
 
 from qgis.core import Qgis, QgsApplication, QgsFeature, QgsGeometry, QgsProject, QgsRectangle
 from qgis.gui import QgsDockWidget, QgsMapCanvas, QgsMessageBar
-from qgis.PyQt.QtCore import QSignalBlocker, Qt
+from qgis.PyQt.QtCore import QSignalBlocker, QSize, Qt
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import (
+    QBoxLayout,
     QDoubleSpinBox,
     QFileDialog,
     QHBoxLayout,
     QHeaderView,
     QLabel,
     QPushButton,
+    QSplitter,
     QTextBrowser,
     QTreeWidget,
     QTreeWidgetItem,
@@ -47,6 +49,7 @@ class ReviewPanel(QgsDockWidget):
         self.status = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.list = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
         self.list.setHeaderLabels([tr("Joint"), tr("Finding"), tr("Narrowest"), tr("Review")])
+        self.list.setIconSize(QSize(10, 10))
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.profile, self.details = ProfileView(), QTextBrowser()
         self.accept = QPushButton(tr("Accept"), toolTip=tr("The joint and its narrowest gap are right"))
@@ -58,17 +61,17 @@ class ReviewPanel(QgsDockWidget):
         self.report = QPushButton(tr("Save report…"), toolTip=tr("An HTML report with your decisions in it"))
         self._task: ReportTask | None = None
         hint = QLabel(tr("Drag the yellow line or its ends, draw a new one, or type the gap."), wordWrap=True)
-        self._decisions = _side_by_side(self.accept, self.reject, self.correct, self.undo)
-        self._correction = _side_by_side(hint, self.gap, self.save)
+        self._decisions = _holder(QHBoxLayout(), self.accept, self.reject, self.correct, self.undo)
+        self._correction = _holder(QHBoxLayout(), hint, self.gap, self.save)
         self._correction.hide()
         self.tool = LineTool(canvas)
 
-        self.setWidget(QWidget())
-        column = QVBoxLayout(self.widget())
-        for widget in (self.chooser, self.status, self.list, self._decisions, self._correction, self.profile):
-            column.addWidget(widget, stretch=widget is self.list)
-        column.addWidget(self.details, stretch=1)
-        column.addWidget(self.report)
+        # Two halves of their own heights, so that the buttons stay under the pointer from joint to joint.
+        halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        halves.addWidget(_holder(QVBoxLayout(), self.chooser, self.status, self.list, self._decisions))
+        halves.addWidget(_holder(QVBoxLayout(), self._correction, self.profile, self.details, self.report))
+        halves.setContentsMargins(6, 0, 6, 6)
+        self.setWidget(halves)
 
         self.chooser.changed.connect(self._fill)
         self.list.currentItemChanged.connect(self._go_to_joint)
@@ -81,7 +84,8 @@ class ReviewPanel(QgsDockWidget):
         self.correct.toggled.connect(self._toggle_correction)
         self.gap.valueChanged.connect(lambda gap_mm: self.save.setEnabled(gap_mm >= 0))
         self.tool.measured.connect(self.gap.setValue)
-        self.closed.connect(lambda: self.correct.setChecked(False))
+        self.closed.connect(self.tool.stop)
+        canvas.mapToolSet.connect(self._follow_map_tool)
         self.chooser.setCollapsed(True)
         self.chooser.refresh()
 
@@ -175,11 +179,14 @@ class ReviewPanel(QgsDockWidget):
         self._canvas.setExtent(settings.layerExtentToOutputExtent(survey.gap_lines, view))
         self._canvas.refresh()
 
+    def _follow_map_tool(self) -> None:
+        self.correct.setChecked(self.tool.isActive())
+
     def _toggle_correction(self, correcting: bool) -> None:
         self._correction.setVisible(correcting)
         survey, feature = self.chooser.survey(), self._joint()
         if not correcting or survey is None or feature is None:
-            self._canvas.unsetMapTool(self.tool)
+            self.tool.stop()
             return
         joint, line = joint_of(feature), self._narrowest_line()
         known = (joint["gap_reviewed_mm"], joint["gap_min_mm"], self.gap.minimum())
@@ -210,9 +217,10 @@ def _describe(item: QTreeWidgetItem, joint: Row) -> None:
     item.setData(1, Qt.ItemDataRole.DecorationRole, QColor(finding(joint).colour))
 
 
-def _side_by_side(*widgets: QWidget) -> QWidget:
-    row = QHBoxLayout(holder := QWidget())
-    row.setContentsMargins(0, 0, 0, 0)
+def _holder(layout: QBoxLayout, *widgets: QWidget) -> QWidget:
+    layout.setContentsMargins(0, 0, 0, 0)
     for widget in widgets:
-        row.addWidget(widget)
+        layout.addWidget(widget)
+    holder = QWidget()
+    holder.setLayout(layout)
     return holder

@@ -12,7 +12,7 @@ from qgis.core import (
     QgsProject,
     QgsVectorLayer,
 )
-from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMessageBar
+from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapToolPan, QgsMessageBar
 from qgis.PyQt.QtCore import QCoreApplication, QEvent, QPoint, Qt
 from qgis.PyQt.QtTest import QSignalSpy
 
@@ -259,3 +259,13 @@ def test_a_decision_loads_none_of_the_engines_libraries():
         "osgeo",
         *sys.stdlib_module_names,
     }
+
+
+def test_correcting_borrows_the_map_tool_and_ends_when_another_is_chosen(panel, canvas):
+    canvas.setMapTool(pan := QgsMapToolPan(canvas))
+    correct(panel, "wide", 50)
+    assert canvas.mapTool() is pan
+    panel.correct.click()
+    assert canvas.mapTool() is panel.tool
+    canvas.setMapTool(pan)
+    assert not panel.correct.isChecked()
