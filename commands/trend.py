@@ -30,6 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace, reporter: Reporter) -> int:
     check_geopackage(arguments.output, [arguments.history], [TRENDS.name])
     rows = trends(_read_history(arguments.history))
+    for row in rows:
+        row |= {name: row[name] and datetime.date.fromisoformat(row[name]) for name in ("first_date", "last_date")}
     places = shapely.from_wkt([row["location"] for row in rows], on_invalid="ignore")
     wkb = shapely.to_wkb([place and as_multipolygon(place) for place in places])
     layer = Layer(TRENDS.name, pyarrow.table(to_columns(TRENDS, rows)), wkb, CRS(4326), "MultiPolygon")

@@ -191,6 +191,11 @@ class Inputs:
         text = self._originals.get(text, text)
         return re.sub(re.escape(str(self._folder)) + r"[/\\]\w+[/\\](\d+[/\\])?", "", text)
 
+    def label_of(self, option: re.Match[str]) -> str:
+        """What the dialog calls a command-line option, such as --id-field."""
+        definition = self._algorithm.parameterDefinition(option[1].replace("-", "_").upper())
+        return f'"{definition.description()}" ({definition.name()})' if definition else option[0]
+
     def _raw(self, name: str) -> Any:
         value = self._parameters.get(name, self._algorithm.parameterDefinition(name).defaultValue())
         if isinstance(value, QgsProperty) and value.propertyType() == Qgis.PropertyType.Static:

@@ -11,8 +11,9 @@ import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,7 +36,11 @@ runpy.run_module(package, run_name="__main__")
 
 
 def run_engine(
-    arguments: Sequence[str], feedback: QgsProcessingFeedback, *, python: Path | None = None
+    arguments: Sequence[str],
+    feedback: QgsProcessingFeedback,
+    *,
+    python: Path | None = None,
+    reword: Callable[[str], str] = str,
 ) -> dict[str, Any]:
     """Run `jointgap ARGUMENTS`, relay its messages and return its result. Failure and cancel both raise."""
     result: Message | None = None
@@ -49,16 +54,16 @@ def run_engine(
             elif message.kind == "result":
                 result = message
             elif message.kind == "error":
-                errors.append(message.text)
+                errors.append(reword(message.text))
             else:
-                _relay(message, feedback)
+                _relay(replace(message, text=reword(message.text)), feedback)
     if result is None or process.returncode not in (EXIT_DONE, EXIT_PARTIAL):
         if stray:
             feedback.pushConsoleInfo("\n".join(stray))
         raise QgsProcessingException("\n".join(errors) or _crash(process.returncode, stray))
     for error in errors:
         feedback.reportError(error)
-    feedback.pushInfo(result.text)
+    feedback.pushInfo(reword(result.text))
     return result.values
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -46,10 +47,7 @@ class Job:
             for value in (values if isinstance(values, list) else [values])
             if value is not None
         ]
-        try:
-            return run_engine([command, *map(str, paths), *flags], self.feedback)
-        except QgsProcessingException as error:
-            raise QgsProcessingException(self.inputs.as_the_user_knows(str(error))) from None
+        return run_engine([command, *map(str, paths), *flags], self.feedback, reword=self._reword)
 
     def engine_to_sinks(self, command: str, paths: Iterable[Path | str] = (), /, **options: Any) -> dict[str, Any]:
         """Run a command that writes a GeoPackage, and hand its layers to the sinks."""
@@ -68,6 +66,11 @@ class Job:
             provenance = {key: self.inputs.as_the_user_knows(text) for key, text in features.provenance.items()}
             self.outputs.add_table(name, replace(features, provenance=provenance))
         return values
+
+    def _reword(self, message: str) -> str:
+        """An engine's message with the dialog's names for layers and options, and no word of where its draft went."""
+        message = re.sub(r"(?m)\s*^The [\w ]+ (is|are) .*jointgap-.*\.$", "", message)
+        return re.sub(r"(?<= )--([a-z-]+)", self.inputs.label_of, self.inputs.as_the_user_knows(message))
 
     def _without_scaffolding(self, joints: Features) -> Features:
         """The joints without the columns and the names of temporary images that the engine was handed."""
@@ -94,6 +97,9 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def tags(self) -> list[str]:
         return tr("bridge,expansion,joint,gap,orthophoto,inspection").split(",")
+
+    def validateInputCrs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> bool:
+        return True  # any mix of CRSs will do, and QGIS would open every image to compare them
 
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         for parameter in self.define_parameters():
