@@ -66,8 +66,9 @@ def write_geopackage(destination: Path, layers: Mapping[str, Layer], provenance:
     with _reporting(destination), atomic(destination, _copy if existing else Path.replace) as draft:
         if existing:
             _copy(destination, draft)
-        for name, layer in layers.items():
-            _write_layer(draft, name, layer, metadata)
+        with _unsynchronised():
+            for name, layer in layers.items():
+                _write_layer(draft, name, layer, metadata)
         with _connect(draft) as database:
             _check_rows(database, layers)
             _store_styles(database, layers)
@@ -95,6 +96,19 @@ def _write_layer(path: Path, name: str, layer: Layer, metadata: dict[str, str]) 
             layer_metadata=metadata,
             layer_options={"FID": layer.key or _free_name("fid", columns), "GEOMETRY_NAME": geometry},
         )
+
+
+@contextmanager
+def _unsynchronised() -> Iterator[None]:
+    """A draft need not wait for the disk after every statement: storing the styles flushes all of it."""
+    import pyogrio
+
+    before = pyogrio.get_gdal_config_option("OGR_SQLITE_SYNCHRONOUS")
+    pyogrio.set_gdal_config_options({"OGR_SQLITE_SYNCHRONOUS": False})
+    try:
+        yield
+    finally:
+        pyogrio.set_gdal_config_options({"OGR_SQLITE_SYNCHRONOUS": before})
 
 
 def _declared_type(layer: Layer) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
@@ -49,10 +49,13 @@ def run_survey(
     _warn_about(tasks, inventory)
     sights = [Sight("failed", None, None, inventory.survey_of(path)) for path in failures]
 
-    threading.Thread(target=import_module, args=["pyogrio"]).start()  # the writer loads while the networks run
     checkpoints = Checkpoints(model.name, reporter) if len(tasks) > 1 else None
+    with ThreadPoolExecutor(1) as background:
+        if not scheduler:  # the writer's slowest import loads while the networks run
+            background.submit(import_module, "geopandas")
+        outcomes = run_tasks(tasks, model, checkpoints, scheduler, reporter)
     joints, usable = [], False
-    for task, outcome in run_tasks(tasks, model, checkpoints, scheduler, reporter).items():
+    for task, outcome in outcomes.items():
         sight, found = unpack(task, outcome)
         sights.append(sight)
         joints += found

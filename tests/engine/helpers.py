@@ -1,6 +1,8 @@
 """Small surveys drawn as polygons, and the command line run in this process."""
 
 import io
+import subprocess
+import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 
@@ -115,3 +117,25 @@ def attached(folder, joints, bridges, *options):
     output = folder / "attached.gpkg"
     succeed("attach", "--joints", joints, "--bridges", bridges, "--output", output, *options)
     return output
+
+
+def cut(sample, path, west=1.5, east=3.0, south=-4.224, north=0.0, *, shift=(0, 0), turned=False, georeferenced=True):
+    """A piece of the sample deck, whose joints lie at 2.3, 6.9 and 11.5 m. `turned` makes the road run down."""
+    with rasterio.open(sample / "deck.tif") as source:
+        left, top, right, bottom = (round(metres / source.res[0]) for metres in (west, -north, east, -south))
+        pixels = source.read(window=((top, bottom), (left, right)))
+        transform = Affine.translation(*shift) @ source.transform @ Affine.translation(left, top)
+    pixels = pixels.transpose(0, 2, 1) if turned else pixels
+    grid = {"crs": CRS, "transform": transform} if georeferenced else {}
+    path.parent.mkdir(exist_ok=True)
+    with rasterio.open(
+        path, "w", count=3, height=pixels.shape[1], width=pixels.shape[2], dtype="uint8", **grid
+    ) as piece:
+        piece.write(pixels)
+    return path
+
+
+def start(*words):
+    """The command line in a process of its own."""
+    command = [sys.executable, "-m", "jointgap", "--messages", *map(str, words)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
