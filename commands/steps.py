@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..engine.coverage import Cover
 from ..engine.errors import JointGapError
@@ -13,6 +14,7 @@ from ..engine.inventory import Inventory
 from ..engine.joint_layers import read_joints
 from ..engine.records import Joint
 from ..engine.results import Results
+from ..engine.review import status_of
 from ..schema import EXIT_DONE, EXIT_PARTIAL, JOINTS
 from . import Reporter, options
 
@@ -24,8 +26,9 @@ class Step:
         self._output, settings = arguments.output, options.settings_of(arguments)
         gaps = getattr(arguments, "gaps", None)
         self.joints, self.crs, self.parts = read_joints(arguments.joints, reporter, gaps)
-        if needs_status and not all(joint.row["status"] for joint in self.joints):
-            raise JointGapError(f"{arguments.joints} has joints that are not measured yet: run gaplines on it first.")
+        for joint in self.joints:
+            if needs_status and not joint.row["status"]:
+                _take_typed_width(joint.row, arguments.joints)
         self._inputs = [arguments.joints, gaps, *settings.files, *getattr(arguments, "imagery", [])]
         self._check([JOINTS.name])
         self.failures: dict[Path, str] = {}
@@ -54,17 +57,19 @@ class Step:
         check_geopackage(self._output, self._inputs, names, decided)
 
 
+def _take_typed_width(row: dict[str, Any], source: str) -> None:
+    """A width without a status, such as a tape reading, is that of a single opening unless it has a total too."""
+    widths_mm = [row[name] for name in ("gap_min_mm", "gap_total_mm") if row[name] is not None]
+    if not widths_mm or (len(widths_mm) == 1 and (row["cells"] or 1) > 1):
+        raise JointGapError(f"{source} has joints that are not measured yet: run gaplines on it first.")
+    row.update(gap_min_mm=widths_mm[0], gap_total_mm=widths_mm[-1], status=status_of(widths_mm[-1], row["pixel_mm"]))
+
+
 def announce(results: Results, output: Path, reporter: Reporter) -> int:
     counts = results.counts()
-    details = [f"{count} {status.replace('_', ' ')}" for status, count in counts["statuses"].items()]
-    details += [
-        f"{counts[name]} {words}"
-        for name, words in (("critical", "critical"), ("review", "for review"))
-        if counts[name]
-    ]
-    lines = [
-        f"{counts['joints']} joint{'' if counts['joints'] == 1 else 's'}{': ' * bool(details)}{', '.join(details)}."
-    ]
+    tallies = {**counts["statuses"], "critical": counts["critical"], "for review": counts["review"]}
+    details = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in tallies.items() if count)
+    lines = [f"Joints: {counts['joints']}" + (f" ({details})" if details else "")]
     lines += [f"Failed: {path}" for path in results.failures]
-    reporter.result({"output": str(output), **counts}, "\n".join([*lines, f"The result is {output}."]))
+    reporter.result({"output": str(output), **counts}, "\n".join([*lines, f"Result: {output}"]))
     return EXIT_PARTIAL if results.failures else EXIT_DONE

@@ -15,9 +15,9 @@ from .bridges import Bridges, Nearby
 from .crs import widen
 from .records import Joint, Sight
 from .review import reasons_in
+from .summary import STATUS_NOTES
 
 EXTENT_UNKNOWN = "it is not known whether the whole deck was imaged"
-IMAGE_FAILED = "an image failed"
 _EDGE_M = 0.5  # no inventory is drawn so exactly that a sliver along a kerb should count
 
 
@@ -66,10 +66,10 @@ def _cover(sights: Sequence[Sight], extent: Nearby | None) -> Cover:
 
 def recorded_cover(bridges: Bridges) -> dict[int, Cover]:
     """The cover that the bridges layer of a finished result states."""
-    covers = {}
+    covers, lasting = {}, (EXTENT_UNKNOWN, STATUS_NOTES["failed"], STATUS_NOTES["too_coarse"])
     columns = (bridges.layer.cells(name) for name in ("gap_status", "gap_cover", "gap_note"))
     for row, (status, pct, note) in enumerate(zip(*columns, strict=True)):
         if status not in (None, "no_imagery"):
-            doubts = [reason for reason in reasons_in(note) if reason in (EXTENT_UNKNOWN, IMAGE_FAILED)]
+            doubts = [reason for reason in reasons_in(note) if reason in lasting]
             covers[row] = Cover(status if status in ("failed", "too_coarse") else "no_joint", pct, doubts)
     return covers

@@ -58,7 +58,10 @@ def _on_cluster(
                 try:
                     yield task, future.result()
                 except KilledWorker:
-                    yield task, Outcome(failure=f"{task.mosaic.paths[0]} killed every worker: give them more memory.")
+                    yield (
+                        task,
+                        Outcome(failure=f"{task.mosaic.paths[0].name} killed every worker: give them more memory."),
+                    )
     except Exception as error:  # Dask's errors share no base class
         raise JointGapError(
             f"The cluster at {scheduler} failed ({error}): check that it runs, with this JointGap on every worker."

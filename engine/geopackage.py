@@ -12,7 +12,7 @@ from typing import Any
 
 from ..schema import JOINTS, SCHEMA_VERSION
 from .errors import JointGapError
-from .layers import Layer
+from .layers import Layer, check_name
 from .outputs import atomic, check_destination
 from .settings import Source
 
@@ -30,6 +30,7 @@ def check_geopackage(
     An earlier result may be replaced, unless it has decisions on other joints than those in `decided`.
     """
     check_destination(destination, inputs)
+    check_name(destination.resolve())
     if destination.suffix.lower() != ".gpkg":
         raise JointGapError(f"{destination} is not named like a GeoPackage: end the output's name with .gpkg.")
     if not _holds_data(destination):

@@ -83,7 +83,8 @@ class Inventory:
     def _begin(self, joint: Joint) -> None:
         row, survey = joint.row, self.survey_of(joint.row["image"])
         row["survey_date"] = survey.get("survey_date", self._conditions.values.get("survey_date", row["survey_date"]))
-        row["bridge_id"] = row["bridge_id"] or survey.get("bridge_id")
+        if not joint.placed:  # an image that has a place may show other bridges than the one that it was flown for
+            row["bridge_id"] = survey.get("bridge_id", row["bridge_id"])
         if joint.device and joint.crs is None and "pixel_along_mm" in survey:
             skew_deg = skew_in_strip(joint, survey.get("road_along"))
             if skew_deg is not None and skew_deg > GREATEST_SKEW_DEG:

@@ -5,6 +5,8 @@ pyogrio brings pandas with it and takes long to import, so it is imported where 
 
 from __future__ import annotations
 
+import csv
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -139,9 +141,15 @@ def _read(source: Source, prefer: str | None) -> Layer:
         if path.suffix.lower() in sheets.WORKBOOK_SUFFIXES:
             return _from_sheet(source, sheets.read_workbook(path, name))
         return _from_gdal(path, name, prefer)
-    except (OSError, RuntimeError, UnicodeError) as error:  # pyogrio's errors are RuntimeErrors
+    except (OSError, RuntimeError, ValueError, csv.Error) as error:  # pyogrio's errors are RuntimeErrors
         cause = str(error).split(";")[0].rstrip(".")
         raise JointGapError(f"{path} cannot be read as a layer or table ({cause}): export it again.") from error
+
+
+def check_name(path: Path) -> None:
+    """Except on Windows, pyogrio reads these as parts of a URL, and would open another file."""
+    if os.name != "nt" and ("!" in str(path) or ";" in path.name):
+        raise JointGapError(f"{path} has a ! or ; in its path, which the GIS library misreads: rename it.")
 
 
 def layer_names(path: Path) -> list[str]:
@@ -165,11 +173,17 @@ def _only_layer(path: Path, prefer: str | None) -> str | None:
 def _from_gdal(path: Path, name: str | None, prefer: str | None) -> Layer:
     import pyogrio
 
+    check_name(path)
     name, keyed = name or _only_layer(path, prefer), path.suffix.lower() in _FORMATS_WITH_KEYS
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Measured")  # M is dropped from the type's name only
         meta, table = pyogrio.read_arrow(path, layer=name, return_fids=keyed)
-    table.validate(full=True)
+    try:
+        table.validate(full=True)
+    except ValueError as error:
+        raise JointGapError(
+            f"{path} does not state its text's encoding: add a .cpg file, or save it as UTF-8."
+        ) from error
     source, key = f"{path}|layername={name}" if name else str(path), table.column_names[0] if keyed else None
     if meta["geometry_type"] is None:
         return Layer(source, table, key=key)

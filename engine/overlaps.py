@@ -25,7 +25,7 @@ SHUT_ELSEWHERE = "shut in another image"
 def each_once(joints: Sequence[Joint]) -> list[Joint]:
     """The joints, which share a CRS, with one view of each."""
     placed = [joint for joint in joints if joint.placed]
-    if len({_origin(joint) for joint in placed}) < 2:
+    if len({joint.origin for joint in placed}) < 2:
         return list(joints)
     index = SpatialIndex(np.array([joint.device for joint in placed]), placed[0].crs)
     pairs = sorted(
@@ -38,16 +38,10 @@ def each_once(joints: Sequence[Joint]) -> list[Joint]:
     for _, one, other in pairs:
         first, second = views[placed[one]], views[placed[other]]
         # Two joints that lie side by side in one image stay two.
-        if first is not second and not any(
-            _origin(a) == _origin(b) and not _in_line(a, b) for a in first for b in second
-        ):
+        if first is not second and not any(a.origin == b.origin and not _in_line(a, b) for a in first for b in second):
             first += second
             views |= dict.fromkeys(second, first)
     return [_choose(group) for joint, group in views.items() if group[0] is joint]
-
-
-def _origin(joint: Joint) -> object:
-    return joint.sight or joint.row["image"]
 
 
 def _offsets_mm(one: Joint, other: Joint) -> tuple[float, float, float] | None:
@@ -71,7 +65,7 @@ def _in_line(one: Joint, other: Joint) -> bool:
 
 def _apart_mm(one: Joint, other: Joint) -> float | None:
     """How far apart two views of one joint are, or None if these are two joints."""
-    if _origin(one) == _origin(other) or (offsets := _offsets_mm(one, other)) is None:
+    if one.origin == other.origin or (offsets := _offsets_mm(one, other)) is None:
         return None
     across_mm, shared_mm, shorter_mm = offsets
     if across_mm < _IN_LINE_MM and shared_mm > 0.5 * shorter_mm:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
@@ -21,7 +21,7 @@ from .records import PART_TABLES, Sight
 from .reporter import Reporter
 from .results import Results
 from .settings import Settings
-from .work import unpack
+from .work import Outcome, unpack
 
 LAYER_NAMES = [table.name for table in (JOINTS, *PART_TABLES, BRIDGES)]
 
@@ -47,24 +47,22 @@ def run_survey(
     model = load_model(settings.model)
     tasks, failures = plan(paths, inventory)
     _warn_about(tasks, inventory)
-    sights = [Sight("failed", None, None, inventory.survey_of(path)) for path in failures]
-
     checkpoints = Checkpoints(model.name, reporter) if len(tasks) > 1 else None
     with ThreadPoolExecutor(1) as background:
         if not scheduler:  # the writer's slowest import loads while the networks run
             background.submit(import_module, "geopandas")
-        outcomes = run_tasks(tasks, model, checkpoints, scheduler, reporter)
-    joints, usable = [], False
+        outcomes = _around_bad_tiles(tasks, lambda tasks: run_tasks(tasks, model, checkpoints, scheduler, reporter))
+
+    joints, sights = [], [Sight("failed", None, None, inventory.survey_of(path)) for path in failures]
     for task, outcome in outcomes.items():
         sight, found = unpack(task, outcome)
         sights.append(sight)
         joints += found
-        usable |= outcome.failure is None
         if outcome.failure:
-            failures[task.mosaic.paths[0]] = outcome.failure
-    if not usable:
+            failures |= dict.fromkeys(task.mosaic.paths, outcome.failure)
+    if not any(outcome.findings for outcome in outcomes.values()):
         raise JointGapError(_nothing_usable(list(failures.values())))
-    for failure in failures.values():
+    for failure in dict.fromkeys(failures.values()):
         reporter.warning(failure)
 
     crs = next((task.crs for task in tasks if task.crs), None)
@@ -91,6 +89,20 @@ def run_survey(
     return results
 
 
+def _around_bad_tiles(tasks: list[Task], run: Callable[[list[Task]], dict[Task, Outcome]]) -> dict[Task, Outcome]:
+    """Run the tasks. Where a failure names one tile of a mosaic, only that tile fails and the rest are run again."""
+    outcomes: dict[Task, Outcome] = {}
+    again: list[Task] = []
+    for task, outcome in run(tasks).items():
+        bad = [path for path in task.mosaic.paths if f"{path} " in (outcome.failure or "")]
+        if bad and len(task.mosaic.paths) > 1 and task.mosaic.pixel_mm <= COARSEST_LOCATABLE_MM:
+            again += task.on(path for path in task.mosaic.paths if path not in bad)
+            outcomes |= dict.fromkeys(task.on(bad), outcome)
+        else:
+            outcomes[task] = outcome
+    return outcomes | (_around_bad_tiles(again, run) if again else {})
+
+
 def _warn_about(tasks: Sequence[Task], inventory: Inventory) -> None:
     bridges, surveys = inventory.bridges, inventory.settings.surveys
     for task in tasks:
@@ -101,7 +113,7 @@ def _warn_about(tasks: Sequence[Task], inventory: Inventory) -> None:
             inventory.reporter.warning(f"No bridge is near {path}: check both CRSs, or widen the search distance.")
         if bridges and not task.crs and not bridges.rows_with(bridge_id):
             inventory.reporter.warning(f"The strip {path} joins no bridge: give its bridge_id in the survey table.")
-        if task.sight(None).status == "too_coarse" and task.mosaic.pixel_mm <= COARSEST_LOCATABLE_MM:
+        if task.is_too_coarse and task.mosaic.pixel_mm <= COARSEST_LOCATABLE_MM:
             inventory.reporter.warning(
                 f"{path} has {task.mosaic.pixel_mm:g} mm pixels: a width needs {COARSEST_MEASURABLE_MM:g} mm or finer."
             )

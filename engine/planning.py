@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from pyproj import CRS
 from ..schema import COARSEST_MEASURABLE_MM
 from .crs import reproject, widen
 from .errors import JointGapError
+from .ground import transformed
 from .inventory import Inventory
 from .mosaic import IMAGE_SUFFIXES, Mosaic, describe, join
 from .records import Sight
@@ -31,15 +32,26 @@ class Task:
     decks: tuple[shapely.Geometry, ...]
 
     @property
+    def area(self) -> shapely.Geometry:
+        return self.mosaic.extent if self.near is None else self.mosaic.extent & self.near
+
+    @property
+    def is_too_coarse(self) -> bool:
+        return self.mosaic.pixel_mm > COARSEST_MEASURABLE_MM * 1.005
+
+    @property
     def pixels(self) -> float:
         """A measure of the work."""
-        area = self.mosaic.extent if self.near is None else self.mosaic.extent & self.near
-        return 1 + area.area / abs(self.mosaic.transform.determinant)
+        return 1 + self.area.area / abs(self.mosaic.transform.determinant)
+
+    def on(self, paths: Iterable[Path]) -> list[Task]:
+        """The same work on some of the tiles."""
+        return [replace(self, mosaic=mosaic) for mosaic in join([describe(path) for path in paths])]
 
     def sight(self, seen: shapely.Geometry | None) -> Sight:
         """What became of the task, given the area that it saw, or None if it failed."""
-        area = self.mosaic.extent if seen is None else seen
-        if self.mosaic.pixel_mm > COARSEST_MEASURABLE_MM * 1.005:
+        area = self.area if seen is None else seen
+        if self.is_too_coarse:
             return Sight("too_coarse", area, self.crs, self.survey)
         return Sight("failed" if seen is None else "seen", area, self.crs, self.survey)
 
@@ -61,6 +73,7 @@ def list_images(inputs: Iterable[Path | str]) -> list[Path]:
 
 def plan(paths: Sequence[Path], inventory: Inventory) -> tuple[list[Task], dict[Path, str]]:
     """The tasks, which can all be brought into the first one's CRS, and why the other images cannot be used."""
+    inventory.surveys.check(paths)
     by_survey, failures = defaultdict(list), {}
     common = inventory.bridges.layer.crs if inventory.bridges else None
     for path in paths:
@@ -73,8 +86,10 @@ def plan(paths: Sequence[Path], inventory: Inventory) -> tuple[list[Task], dict[
             failures[path] = str(error)
         else:
             by_survey[tuple(survey.items())].append(mosaic)
-    tasks = [task_for(mosaic, dict(survey), inventory) for survey, tiles in by_survey.items() for mosaic in join(tiles)]
-    return tasks, failures
+    tasks = [
+        _task_for(mosaic, dict(survey), inventory) for survey, tiles in by_survey.items() for mosaic in join(tiles)
+    ]
+    return [part for task in tasks for part in _by_site(task)], failures
 
 
 def plan_one(path: Path, inventory: Inventory) -> Task:
@@ -84,7 +99,7 @@ def plan_one(path: Path, inventory: Inventory) -> Task:
     return tasks[0]
 
 
-def task_for(mosaic: Mosaic, survey: dict[str, Any], inventory: Inventory) -> Task:
+def _task_for(mosaic: Mosaic, survey: dict[str, Any], inventory: Inventory) -> Task:
     """Look near the bridges. All of an image is searched if no bridge is near it, or one whose extent is unknown."""
     crs = _crs_of(mosaic)
     nearby = inventory.bridges.near(mosaic.extent, crs) if inventory.bridges and crs else []
@@ -93,6 +108,21 @@ def task_for(mosaic: Mosaic, survey: dict[str, Any], inventory: Inventory) -> Ta
         return Task(mosaic, crs, survey, None, decks)
     areas = [widen(near.shape, crs, max(near.reach_m, 1)) for near in nearby]
     return Task(mosaic, crs, survey, shapely.union_all(areas), decks)
+
+
+def _by_site(task: Task) -> list[Task]:
+    """Tiles along a whole road become a task for each bridge, which can be resumed, shared out and fail alone."""
+    sites, mosaic = shapely.get_parts(task.near), task.mosaic
+    if len(sites) < 2 or len(mosaic.tiles) < 2:
+        return [task]
+    tiles = shapely.STRtree([transformed(tile.box, mosaic.transform) for tile in mosaic.tiles])
+    return [
+        part
+        for site in sites
+        for part in replace(task, near=site, decks=tuple(deck for deck in task.decks if site.intersects(deck))).on(
+            mosaic.tiles[index].path for index in sorted(tiles.query(site, "intersects"))
+        )
+    ]
 
 
 def _crs_of(mosaic: Mosaic) -> CRS | None:

@@ -63,6 +63,11 @@ class Joint:
         """Whether it is known where on Earth the joint is. That of a line-scan strip is not."""
         return self.device is not None and self.crs is not None
 
+    @property
+    def origin(self) -> object:
+        """The same for joints that were found together."""
+        return self.sight or self.row["image"]
+
     @classmethod
     def of(cls, outline: Outline, crs: CRS | None) -> Joint:
         joint = cls({}, outline.device, crs)

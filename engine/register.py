@@ -71,7 +71,7 @@ class Register:
         by_image: dict[object, list[_Pair]] = defaultdict(list)
         for joint in joints:
             if joint.placed:
-                by_image[joint.sight or joint.row["image"]] += self._pairs(joint)
+                by_image[joint.origin, joint.row["bridge_row"]] += self._pairs(joint)
         ranked = sorted((item for pairs in by_image.values() for item in _rank(pairs)), key=lambda item: item[0])
         matches: dict[Joint, Joint] = {}
         taken = set()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, MutableMapping
 from typing import Any
 
-from ..schema import CLOSED_MM, REASON_SEPARATOR
+from ..schema import CLOSED_MM, REASON_SEPARATOR, Status
 
 
 def reasons_of(joint: Mapping[str, Any]) -> list[str]:
@@ -28,6 +28,10 @@ def flag(joint: MutableMapping[str, Any], reason: str, applies: bool = True) -> 
     joint.update(review=bool(reasons), review_reason=REASON_SEPARATOR.join(reasons) or None)
 
 
+def status_of(total_mm: float, pixel_mm: float | None) -> Status:
+    return "closed" if total_mm <= max(CLOSED_MM, pixel_mm or 0) else "measured"
+
+
 def as_reviewed(joint: Mapping[str, Any]) -> Mapping[str, Any]:
     """The joint with the analyst's width in place of the machine's. Applying this twice changes nothing more."""
     gap_mm = joint.get("gap_reviewed_mm")
@@ -38,7 +42,7 @@ def as_reviewed(joint: Mapping[str, Any]) -> Mapping[str, Any]:
     total_mm = gap_mm + other_cells_mm
     return {
         **joint,
-        "status": "closed" if total_mm <= max(CLOSED_MM, joint.get("pixel_mm") or 0) else "measured",
+        "status": status_of(total_mm, joint.get("pixel_mm")),
         "cells": cells,
         "gap_min_mm": gap_mm,
         "gap_total_mm": total_mm,

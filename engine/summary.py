@@ -14,7 +14,7 @@ _UNREAD = {
     "too_coarse": "a joint's imagery is too coarse",
     "not_found": "a joint of the register was not found",
 }
-_WITHOUT_JOINT = {
+STATUS_NOTES = {
     "no_joint": "no joint was found",
     "too_coarse": "the imagery is too coarse",
     "failed": "an image failed",
@@ -57,7 +57,7 @@ def summarise_bridge(
     if cover_pct is not None and cover_pct < 100 and status == "no_joint":
         unseen.append("part of the deck was not imaged")
     if status in ("failed", "too_coarse") or (status == "no_joint" and not standing):
-        unseen.append(_WITHOUT_JOINT[status])
+        unseen.append(STATUS_NOTES[status])
     if standing or status == "no_joint":
         summary["gap_count"] = sum(joint["status"] != "not_found" for joint in standing)
     if standing:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ class SurveyTable:
             return None
         parts = _parts(str(image))
         rows = self._by_name.get(parts[-1]) or self._by_name.get(parts[-1].rpartition(".")[0])
+        rows = [row for row in rows or [] if len(row[1]) == 1 or _shared_folders(parts, row[1])]
         if not rows:
             return None
         shared = [_shared_folders(parts, named) for _, named, _ in rows]
@@ -42,6 +44,14 @@ class SurveyTable:
                     "keep one, or name each image with its folder."
                 )
         return best[0][1]
+
+    def check(self, images: Iterable[Path]) -> None:
+        """Refuse a row that fits images in two folders, which would give one flight another's temperature."""
+        first_with_row: dict[int, Path] = {}
+        for image in images:
+            row = self.row_of(image)
+            if row is not None and (other := first_with_row.setdefault(id(row), image)).parent != image.parent:
+                raise JointGapError(f"One row of {self.layer} fits {other} and {image}: name each with its folder.")
 
 
 def pixel_size_mm(survey: dict[str, Any]) -> tuple[float, float] | None:

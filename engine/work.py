@@ -42,7 +42,9 @@ def perform(
     except JointGapError as error:
         return Outcome(failure=str(error))
     except Exception as error:
-        return Outcome(failure=f"{task.mosaic.paths[0]} could not be measured ({error!r}): please report this fault.")
+        return Outcome(
+            failure=f"{task.mosaic.paths[0].name} could not be measured ({error!r}): please report this fault."
+        )
 
 
 def unpack(task: Task, outcome: Outcome) -> tuple[Sight, list[Joint]]:

@@ -220,3 +220,11 @@ def test_real_tables(tmp_path, shared, name, title_rows, place, bridge_id):
     with (shared / "assets" / name).open(encoding="utf-8", newline="") as file:
         heading, *records = list(csv.reader(file))[title_rows:]
     assert [[row[key] or "" for key in heading] for row in rows(result, "bridges")] == records
+
+
+def test_a_shapefile_that_has_lost_its_encoding(tmp_path, joints):
+    source = tmp_path / "a.shp"
+    geopandas.GeoDataFrame({"id": ["한강"]}, geometry=[deck()], crs=CRS).to_file(source, encoding="cp949")
+    assert column(attached(tmp_path, joints, source), "joints", "bridge_id") == ["한강"]
+    source.with_suffix(".cpg").unlink()
+    assert "add a .cpg" in refusal("attach", "--joints", joints, "--bridges", source, "--output", tmp_path / "b.gpkg")

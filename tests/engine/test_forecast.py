@@ -160,3 +160,10 @@ def test_a_slip_is_refused(tmp_path, option, cause):
     joints = measured(tmp_path, joint(1))
     assert cause in refusal("assess", "--joints", joints, option, "--output", tmp_path / "out.gpkg")
     assert not (tmp_path / "out.gpkg").exists()
+
+
+def test_assess_takes_widths_from_a_plain_table(tmp_path):
+    (tmp_path / "taped.csv").write_text("joint_id,gap_min_mm\nA,40\nB,2\n")
+    succeed("assess", "--joints", tmp_path / "taped.csv", *FORECAST, "--output", tmp_path / "out.gpkg")
+    assert column(tmp_path / "out.gpkg", "joints", "status") == ["measured", "closed"]
+    assert column(tmp_path / "out.gpkg", "joints", "reserve_hot_mm") == approx([22.45, -15.55])  # less 30 * 0.585

@@ -217,3 +217,16 @@ def test_refusals_name_the_file_and_leave_nothing(tmp_path, sample):
     }.items():
         assert named in refusal(*words)
     assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == before
+
+
+def test_a_bad_tile_fails_alone(tmp_path, sample):
+    for number in range(8):  # one grid, 48 m long, with a bridge at either end
+        cut(sample, tmp_path / "tiles" / f"{number}.tif", 0, 6, -2.4, shift=(6 * number, 0))
+    bad = tmp_path / "tiles" / "1.tif"
+    bad.write_bytes(bad.read_bytes()[:200_000])
+    bridges = save(tmp_path / "a.gpkg", [deck(0, 12, -2.4, 0), deck(43, 48, -2.4, 0)], id=["A", "B"])
+    result = jointgap.measure(tmp_path / "tiles", bridges, search_distance=1)
+    assert list(result.failures) == [bad]
+    assert result.joints.bridge_id.tolist() == ["A", "B"]
+    assert result.bridges.gap_cover.tolist() == [approx(54, abs=1), 100]
+    assert "an image failed" in result.bridges.gap_note[0]

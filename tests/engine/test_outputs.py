@@ -1,6 +1,7 @@
 """Outputs appear whole or not at all, and cost nothing that was there before."""
 
 import json
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -54,6 +55,7 @@ def test_destinations_that_would_lose_something(tmp_path, joints):
         tmp_path / "notes.gpkg": "cannot be opened as a GeoPackage",
         tmp_path / "folder.gpkg": "is a folder",
         tmp_path / "absent" / "out.gpkg": "cannot be written",
+        tmp_path / "done!.gpkg": "rename it",
         tmp_path / "out.shp": ".gpkg",
         save(tmp_path / "own.gpkg", [deck()], layer="Bridges"): "JointGap did not write",
         measured(tmp_path, joint(1, decision="accepted"), name="reviewed"): "decisions",
@@ -110,3 +112,11 @@ def test_arguments_from_a_file(tmp_path, joints):
     (tmp_path / "arguments").write_text(f"--joints\n{joints}\n--output\n{output}\n", encoding="utf-8")
     succeed("assess", f"@{tmp_path / 'arguments'}")
     assert column(output, "joints", "joint_id") == ["J1"]
+
+
+@pytest.mark.parametrize("name", ["a b#c", "50% & more", "what?", "it's [new]"])
+def test_odd_folder_names(tmp_path, name):
+    (folder := tmp_path / name).mkdir()
+    shutil.copy(measured(tmp_path, joint(1)), folder / "in.gpkg")
+    succeed("assess", "--joints", folder / "in.gpkg", "--output", folder / f"{name}.gpkg")
+    assert column(shutil.copy(folder / f"{name}.gpkg", tmp_path / "plain.gpkg"), "joints", "joint_id") == ["J1"]

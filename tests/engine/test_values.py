@@ -1,4 +1,5 @@
 import datetime
+from pathlib import Path
 
 import pytest
 
@@ -50,8 +51,15 @@ def test_the_survey_table_names_images_as_people_do(tmp_path):
     images = ["/a/deck.tif", "/a/ramp.jp2", "/a/may/ortho.tif", "/a/june/ortho.tif"]
     assert [table.row_of(image)["temperature_c"] for image in images] == [1, 2, 3, 4]
     assert (table.row_of("/a/blank.tif"), table.row_of("/a/other.tif")) == ({}, None)
-    with pytest.raises(JointGapError, match=r"row 5: ortho\.tif has a second, different row"):
-        table.row_of("/a/july/ortho.tif")
+    assert table.row_of("/a/july/ortho.tif") is None
+    with pytest.raises(JointGapError, match="name each with its folder"):
+        table.check([Path("/a/may/deck.tif"), Path("/a/june/deck.tif")])
+
+
+def test_an_image_with_two_different_rows_is_refused(tmp_path):
+    (tmp_path / "surveys.csv").write_text("image,temp\na.tif,1\na.tif,2\n")
+    with pytest.raises(JointGapError, match=r"row 3: a\.tif has a second, different row"):
+        SurveyTable(open_layer(tmp_path / "surveys.csv")).row_of("a.tif")
 
 
 @pytest.mark.parametrize(
