@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,11 @@ class Outputs(ExitStack):
         """Where the engine is to write a file output."""
         return self._drafts[file.resolve()] if (file := self.file(name)) else None
 
+    def as_the_user_knows(self, text: str) -> str:
+        for file, draft in self._drafts.items():
+            text = text.replace(str(draft), str(file))
+        return text
+
     def add_table(self, name: str, features: Features) -> None:
         destination = self._destinations[name]
         self._tables[name] = features
@@ -106,7 +111,8 @@ class Outputs(ExitStack):
         identifier = str(file)
         if destination.place and destination.place.table:
             identifier += f"|layername={destination.place.table}"
-            store_style(file, destination.place.table, destination.table)
+            with suppress(OSError):  # the result is published, and is whole without its style
+                store_style(file, destination.place.table, destination.table)
         if destination.project:
             parameter = destination.parameter
             hints = QgsProcessingUtils.LayerHint

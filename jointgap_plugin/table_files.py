@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +19,13 @@ from qgis.core import (
     QgsFeature,
     QgsFeatureSource,
     QgsField,
-    QgsFieldConstraints,
     QgsProcessingException,
     QgsVectorFileWriter,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QMetaType
 
-from .fields import gather
+from .fields import gather, plain
 from .text import tr
 
 PROVENANCE_PREFIX = "JOINTGAP_"
@@ -88,27 +89,18 @@ def write_table(path: Path, table: str, features: Features, *, indexed: bool = T
     options.layerName, options.fileEncoding = table, "UTF-8"
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(options.driverName)
     options.layerOptions = QgsVectorFileWriter.defaultLayerOptions(options.driverName)
-    rows = features.rows
     if options.driverName == "GPKG":
-        options.layerOptions = [*_column_names(features.fields), f"SPATIAL_INDEX={'YES' if indexed else 'NO'}"]
+        options.layerOptions = [*_column_names(features), f"SPATIAL_INDEX={'YES' if indexed else 'NO'}"]
         if path.exists():
             options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
-    elif options.driverName == "CSV":
-        options.layerOptions, rows = ["WRITE_BOM=YES", "CREATE_CSVT=YES"], [_without_formulas(row) for row in rows]
-    writer = QgsVectorFileWriter.create(
-        str(path), gather(features.fields), features.wkb_type, features.crs, QgsCoordinateTransformContext(), options
-    )
-    written = writer.hasError() == QgsVectorFileWriter.WriterError.NoError and writer.addFeatures(rows)
-    cause = writer.errorMessage()
-    with _checked():  # most formats are only written out as the writer goes, and it cannot tell of a failure then
-        del writer
-        if not written:
-            raise OSError(cause)
-    if options.driverName == "GPKG":
-        with _checked(), opened(path, table, gdal.OF_UPDATE) as layer:
-            if layer is None or layer.GetFeatureCount() != len(rows):
-                raise OSError(tr("not all rows were stored"))
-            layer.SetMetadata(features.provenance)
+        _write(str(path), features, options)
+        _finish_geopackage(path, table, features)
+        return
+    if options.driverName == "CSV":
+        options.layerOptions = ["WRITE_BOM=YES", "CREATE_CSVT=YES"]
+        features = replace(features, rows=[_without_formulas(row) for row in features.rows])
+    with _through_memory(path.parent) as folder:
+        _write(f"{folder}/{path.name}", features, options)
 
 
 def merge_geopackage(draft: Path, destination: Path) -> None:
@@ -121,18 +113,24 @@ def merge_geopackage(draft: Path, destination: Path) -> None:
 
 
 @contextmanager
-def opened(path: Path, table: str, flags: int = gdal.OF_READONLY) -> Iterator[ogr.Layer | None]:
-    """A GeoPackage's table as GDAL sees it, which is the only way to its metadata."""
+def dataset_of(path: Path, flags: int = gdal.OF_READONLY) -> Iterator[gdal.Dataset]:
     with _checked():
         dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | flags, ["GPKG"])
-    if dataset is None:
-        raise OSError(tr("it is not a GeoPackage"))
-    layer = dataset.GetLayerByName(table)
-    with suppress(RuntimeError, AttributeError):  # GDAL reports an error on some accented names, yet reads the table
-        layer.GetLayerDefn()
-    gdal.ErrorReset()
-    yield layer
-    dataset.FlushCache()
+        if dataset is None:
+            raise OSError(tr("it is not a GeoPackage"))
+        yield dataset
+        dataset.FlushCache()
+
+
+@contextmanager
+def opened(path: Path, table: str, flags: int = gdal.OF_READONLY) -> Iterator[ogr.Layer | None]:
+    """A GeoPackage's table as GDAL sees it, which is the only way to its metadata."""
+    with dataset_of(path, flags) as dataset:
+        layer = dataset.GetLayerByName(table)
+        with suppress(RuntimeError, AttributeError):  # GDAL reports an error on some accented names, yet reads them
+            layer.GetLayerDefn()
+        gdal.ErrorReset()
+        yield layer
 
 
 @contextmanager
@@ -147,11 +145,62 @@ def _checked() -> Iterator[None]:
         raise OSError(gdal.GetLastErrorMsg())
 
 
-def _column_names(fields: Sequence[QgsField]) -> list[str]:
-    """Names for the key and the geometry. A foreign `fid` may repeat or be text, so only a true key stays one."""
-    unique = QgsFieldConstraints.Constraint.ConstraintUnique
-    keys = [f for f in fields if f.type() == QMetaType.Type.LongLong and f.constraints().constraints() & unique]
-    taken = {field.name().lower() for field in fields} - {key.name().lower() for key in keys if key.name() == "fid"}
+def _write(path: str, features: Features, options: QgsVectorFileWriter.SaveVectorOptions) -> None:
+    writer = QgsVectorFileWriter.create(
+        path, gather(features.fields), features.wkb_type, features.crs, QgsCoordinateTransformContext(), options
+    )
+    written = writer.hasError() == QgsVectorFileWriter.WriterError.NoError and writer.addFeatures(features.rows)
+    cause = writer.errorMessage()
+    with _checked():  # the writer commits as it goes, and cannot tell of a failure then
+        del writer
+        if not written:
+            raise OSError(cause)
+
+
+def _finish_geopackage(path: Path, table: str, features: Features) -> None:
+    with opened(path, table, gdal.OF_UPDATE) as layer:
+        if layer is None or layer.GetFeatureCount() != len(features.rows):
+            raise OSError(tr("not all rows were stored"))
+        layer.SetMetadata(features.provenance)
+        if layer.GetGeomType() != ogr.wkbNone and not all(row.hasGeometry() for row in features.rows):
+            layer.StartTransaction()
+            for row, stored in zip(features.rows, list(layer), strict=True):
+                if not row.hasGeometry():  # for which the writer stores an empty one
+                    stored.SetGeometry(None)
+                    layer.SetFeature(stored)
+            layer.CommitTransaction()
+
+
+@contextmanager
+def _through_memory(folder: Path) -> Iterator[str]:
+    """A folder in memory whose files end up in `folder`. Most of GDAL's formats overlook a full disk as they close."""
+    memory = f"/vsimem/{uuid.uuid4()}"
+    gdal.Mkdir(memory, 0o700)
+    try:
+        yield memory
+        for name in gdal.ReadDirRecursive(memory) or []:
+            if name.endswith("/"):
+                (folder / name).mkdir()
+            else:
+                file = gdal.VSIFOpenL(f"{memory}/{name}", "rb")
+                content = gdal.VSIFReadL(1, gdal.VSIStatL(f"{memory}/{name}").size, file)
+                gdal.VSIFCloseL(file)
+                (folder / name).write_bytes(content or b"")
+    finally:
+        gdal.RmdirRecursive(memory)
+
+
+def _column_names(features: Features) -> list[str]:
+    """Names for the key and the geometry.
+
+    A field `fid` becomes the key only if it counts upwards: a foreign one may repeat, and rows must keep their order.
+    """
+    taken = {field.name().lower() for field in features.fields}
+    if any(field.name() == "fid" and field.type() == QMetaType.Type.LongLong for field in features.fields):
+        index = [field.name() for field in features.fields].index("fid")
+        keys = [plain(row.attribute(index)) for row in features.rows]
+        if None not in keys and all(earlier < later for earlier, later in pairwise([-1, *keys])):
+            taken.remove("fid")
     key, geometry = "fid", "geom"
     while key in taken:
         key += "_"

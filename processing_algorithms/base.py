@@ -28,6 +28,8 @@ from ..jointgap_plugin.text import tr
 from ..schema import BRIDGES, JOINTS
 from .parameters import COMPUTED_PREFIX
 
+RESULT = "result.gpkg"
+
 
 @dataclass(frozen=True)
 class Job:
@@ -51,7 +53,7 @@ class Job:
 
     def engine_to_sinks(self, command: str, paths: Iterable[Path | str] = (), /, **options: Any) -> dict[str, Any]:
         """Run a command that writes a GeoPackage, and hand its layers to the sinks."""
-        result = self.folder / "result.gpkg"
+        result = self.folder / RESULT
         values = self.engine(command, paths, output=result, **options)
         for name, table in self.outputs.table_names().items():
             stop_if_canceled(self.feedback)
@@ -68,9 +70,10 @@ class Job:
         return values
 
     def _reword(self, message: str) -> str:
-        """An engine's message with the dialog's names for layers and options, and no word of where its draft went."""
-        message = re.sub(r"(?m)\s*^The [\w ]+ (is|are) .*jointgap-.*\.$", "", message)
-        return re.sub(r"(?<= )--([a-z-]+)", self.inputs.label_of, self.inputs.as_the_user_knows(message))
+        """An engine's message with the dialog's names for layers and options, and with no word of drafts."""
+        message = message.replace(f"\nThe result is {self.folder / RESULT}.", "")
+        message = self.outputs.as_the_user_knows(self.inputs.as_the_user_knows(message))
+        return re.sub(r"(?<= )--([a-z-]+)", self.inputs.label_of, message)
 
     def _without_scaffolding(self, joints: Features) -> Features:
         """The joints without the columns and the names of temporary images that the engine was handed."""

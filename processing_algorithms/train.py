@@ -44,7 +44,7 @@ class TrainAlgorithm(ModelAlgorithm):
         yield from advanced(
             parameters.model(tr("Model to start from")),
             choice("RECIPE", tr("Recipe"), tr("paper: that of Kim et al. 2021."), ("default", "paper")),
-            number("STEPS", tr("Training steps"), tr("Not set: the recipe's."), 1, 10_000_000, whole=True),
+            number("STEPS", tr("Training steps"), tr("Not set: 400."), 1, 10_000_000, whole=True),
             choice("DEVICE", tr("Device"), tr("cuda needs an NVIDIA graphics card."), ("cpu", "cuda")),
             parameters.service_pixel(),
         )

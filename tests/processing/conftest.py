@@ -1,3 +1,4 @@
+import importlib
 import os
 import shutil
 import socket
@@ -11,7 +12,7 @@ import pytest
 from qgis.core import QgsApplication, QgsProject
 
 from jointgap.jointgap_plugin.provider import JointGapProvider
-from jointgap.tests.processing.helpers import Database
+from jointgap.tests.processing.helpers import Database, gaps_mm, run
 
 NOBODY = 65534
 
@@ -31,6 +32,39 @@ def project():
     QgsProject.instance().clear()
 
 
+@pytest.fixture
+def no_window(monkeypatch):
+    """Processing works without a main window, but not with the stand-in that pytest-qgis gives it."""
+    for name in ("AlgorithmDialog", "BatchAlgorithmDialog", "Postprocessing"):
+        importlib.import_module(f"processing.gui.{name}")
+    for name, module in list(sys.modules.items()):
+        if name.startswith("processing.") and hasattr(module, "iface"):
+            monkeypatch.setattr(module, "iface", None)
+
+
+@pytest.fixture
+def deck(sample, tmp_path):
+    """The sample as IMAGERY and BRIDGES; copies, since QGIS leaves statistics beside a raster that it opens."""
+    names = {"IMAGERY": "deck.tif", "BRIDGES": "bridges.gpkg"}
+    return {parameter: str(shutil.copy(sample / name, tmp_path)) for parameter, name in names.items()}
+
+
+@pytest.fixture(scope="package")
+def sample_mm(provider, sample):
+    """The sample's gaps as they are measured on the clean file."""
+    gaps = gaps_mm(run("measure", IMAGERY=str(sample / "deck.tif"), JOINTS="memory:")["JOINTS"])
+    assert gaps
+    return gaps
+
+
+@pytest.fixture
+def scratch(tmp_path_factory, monkeypatch):
+    """The folder for temporary files, to see what is left in it."""
+    folder = tmp_path_factory.mktemp("scratch")
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
 @pytest.fixture(scope="session")
 def qgis_process(repository, tmp_path_factory):
     """Runs the real program with the plugin enabled in a profile of its own."""
@@ -40,29 +74,29 @@ def qgis_process(repository, tmp_path_factory):
     (plugins / "jointgap").symlink_to(repository)
     environment = os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(home), "JOINTGAP_PYTHON": sys.executable}
 
-    def run(*arguments, **options):
+    def call(*arguments, **options):
         command = ["qgis_process", *map(str, arguments)]
         return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
 
-    run("plugins", "enable", "jointgap", check=True)
-    return run
+    call("plugins", "enable", "jointgap", check=True)
+    return call
 
 
 @pytest.fixture(scope="session")
 def postgres():
     """The port of a real server on loopback."""
-    with tempfile.TemporaryDirectory() as folder, _programs(Path(folder)) as run:
+    with tempfile.TemporaryDirectory() as folder, _programs(Path(folder)) as call:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         data = f"{folder}/data"
-        run("initdb", "-D", data, "-U", "owner", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        call("initdb", "-D", data, "-U", "owner", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         options = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
-        run("pg_ctl", "-D", data, "-o", options, "-l", f"{folder}/log", "-w", "start")
+        call("pg_ctl", "-D", data, "-o", options, "-l", f"{folder}/log", "-w", "start")
         try:
             Database(port, "template1").sql("CREATE EXTENSION postgis; CREATE ROLE clerk LOGIN")
             yield port
         finally:
-            run("pg_ctl", "-D", data, "-m", "immediate", "stop")
+            call("pg_ctl", "-D", data, "-m", "immediate", "stop")
 
 
 @pytest.fixture
@@ -82,11 +116,11 @@ def _programs(folder):
         if not all(parent.stat().st_mode & 0o001 for parent in (prefix, *prefix.parents)):
             prefix = _readable_copy(prefix, folder / "prefix")
 
-    def run(program, *arguments):
+    def call(program, *arguments):
         environment = {"PATH": os.defpath, "PROJ_DATA": str(prefix / "share/proj")}
         subprocess.run([prefix / "bin" / program, *arguments], cwd=folder, env=environment, check=True, **user)
 
-    yield run
+    yield call
 
 
 def _readable_copy(prefix, copy):

@@ -38,8 +38,8 @@ def rows(layer):
     return [{name: plain(value) for name, value in feature.attributeMap().items()} for feature in layer.getFeatures()]
 
 
-def memory_layer(fields, values, wkb_type=Qgis.WkbType.Polygon, crs="EPSG:5186"):
-    fields = gather(map(qgis_field, fields))
+def memory_layer(fields, values, kind="Polygon", crs="EPSG:5186"):
+    fields, wkb_type = gather(map(qgis_field, fields)), getattr(Qgis.WkbType, kind)
     layer = QgsMemoryProviderUtils.createMemoryLayer("made up", fields, wkb_type, QgsCoordinateReferenceSystem(crs))
     for row in values:
         feature = QgsFeature(fields)
@@ -98,3 +98,12 @@ class Database:
 
     def layer(self, table, user="owner", geometry="(geom)"):
         return QgsVectorLayer(self.uri(table, user, geometry), table, "postgres")
+
+
+def result_of(joints):
+    """A joints layer that lies on a bridge at POINT(200000 500005) in EPSG:5186."""
+    return memory_layer(schema.JOINTS.fields, [row | {"bridge_id": None} for row in joints])
+
+
+def gaps_mm(layer):
+    return [row["gap_min_mm"] for row in sorted(rows(layer), key=lambda row: row["joint_id"])]

@@ -227,3 +227,12 @@ def test_the_projects_layer_shows_the_change_at_once(store, project):
     layer = project.addMapLayer(store.assets())
     update(store, ASSETS=layer)
     assert by_code(layer)["007"]["gap_min_mm"] == 12
+
+
+@only(".gpkg")
+def test_the_files_other_layers_still_read_in_the_project(store, project):
+    roads = project.addMapLayer(QgsVectorLayer(f"{store.path}|layername=roads"))
+    before = rows(roads)
+    for gap_mm in (12, 14):
+        update(store, survey(joint(gap_mm)))
+        assert rows(roads) == before
