@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import cast
 
-from rasterio.errors import RasterioError
+from rasterio.io import MemoryFile
 
 from ..engine.errors import JointGapError
 from ..engine.inventory import Inventory
@@ -32,10 +33,9 @@ def run(arguments: Namespace, reporter: Reporter) -> int:
     with open_raster(arguments.image) as dataset:  # a VRT's sources are inputs too
         check_destination(output, [*dataset.files, *settings.files])
     task, model = plan_one(arguments.image, Inventory(settings, reporter)), load_model(settings.model)
-    with atomic(output) as draft:
-        try:
-            segment(task.mosaic, model, draft, near=task.near, progress=reporter.progress)
-        except RasterioError as error:
-            raise OSError(str(error)) from error
+    # Made in memory, because rasterio does not tell when a full disk cuts a file short as it is closed.
+    with MemoryFile(ext=".tif") as memory, atomic(output) as draft:
+        segment(task.mosaic, model, cast(Path, PurePosixPath(memory.name)), near=task.near, progress=reporter.progress)
+        draft.write_bytes(memory.read())
     reporter.result({"output": str(output), "model": model.name}, f"The probability raster is {output}.")
     return EXIT_DONE

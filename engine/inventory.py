@@ -155,9 +155,8 @@ class Inventory:
         placed = self.register.near(shape, crs, self.bridges.greatest_reach_m) if shape and crs else []
         return [*self.register.on_bridge(self.bridges.id_of(bridge_row)), *placed]
 
-    def summarise(self, joints: Sequence[Joint], covers: Mapping[int, Cover]) -> Layer:
+    def summarise(self, bridges: Bridges, joints: Sequence[Joint], covers: Mapping[int, Cover]) -> Layer:
         """The bridge layer with the `gap_*` fields."""
-        assert self.bridges is not None
         own, doubts = defaultdict(list), defaultdict(list)
         for joint in joints:
             own[joint.row["bridge_row"]].append(joint.row)
@@ -173,4 +172,4 @@ class Inventory:
             )
             reasons = [doubt for doubt in cover.doubts if not (vouched and doubt == EXTENT_UNKNOWN)] + doubts[row]
             summaries[row] = summarise_bridge(own[row], cover.pct, status=cover.status, doubts=reasons)
-        return self.bridges.with_summaries(summaries)
+        return bridges.with_summaries(summaries)

@@ -25,8 +25,7 @@ GREATEST_SKEW_DEG = 65.0
 def match(joint: Joint, bridges: Bridges) -> None:
     """Set the joint's bridge. A `bridge_id` that it has already, and that is not in doubt, settles a close call."""
     row, stated = joint.row, trusted_bridge_id(joint)
-    if joint.placed:
-        assert joint.device is not None and joint.crs is not None
+    if joint.device is not None and joint.crs is not None:
         nearby = bridges.near(joint.device.centroid, joint.crs)
         nearby = [near for near in nearby if stated and as_key(bridges.id_of(near.row)) == as_key(stated)] or nearby
         rows = [near.row for near in nearby if _rivals(nearby[0], near)]

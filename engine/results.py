@@ -42,7 +42,8 @@ class Results:
         """With `covers` there is a `bridges` layer, which is empty if none was given."""
         layers = to_layers(joints, crs, parts)
         if covers is not None:
-            layers[BRIDGES.name] = inventory.summarise(joints, covers) if inventory.bridges else _no_bridges(crs)
+            bridges = inventory.bridges
+            layers[BRIDGES.name] = inventory.summarise(bridges, joints, covers) if bridges else _no_bridges(crs)
         images = {joint.row["image"] for joint in joints} - {None}
         provenance = {
             "model": ", ".join(sorted({joint.row["model"] for joint in joints} - {None})),

@@ -12,7 +12,7 @@ import pytest
 
 from jointgap.schema import SCHEMA_VERSION
 
-from .helpers import FORECAST, attached, column, deck, joint, measured, refusal, rows, save, succeed
+from .helpers import FORECAST, attached, column, cut, deck, joint, measured, refusal, rows, save, succeed
 
 
 @pytest.fixture
@@ -68,23 +68,33 @@ def test_destinations_that_would_lose_something(tmp_path, joints):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("existing", [False, True])
-@pytest.mark.parametrize("room", [20_000, 110_000, 180_000])
-def test_a_full_disk_changes_nothing(tmp_path, joints, existing, room):
+def assert_refused_for_space(room_bytes, *words, output):
     resource = pytest.importorskip("resource")
-    output = tmp_path / "out.gpkg"
-    if existing:
-        save(output, [deck()], layer="roads")
-    before = contents(tmp_path)
+    before = contents(output.parent)
     done = subprocess.run(
-        [sys.executable, "-B", "-m", "jointgap", "assess", "--joints", joints, "--output", output],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        [sys.executable, "-B", "-m", "jointgap", *words, "--output", output],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, room_bytes)),
         capture_output=True,
         text=True,
     )
     assert done.returncode == 1
     assert done.stderr.startswith(f"error: {output} cannot be written")
-    assert contents(tmp_path) == before
+    assert contents(output.parent) == before
+
+
+@pytest.mark.parametrize("existing", [False, True])
+@pytest.mark.parametrize("share", [0.1, 0.6, 0.95])
+def test_a_full_disk_changes_nothing(tmp_path, joints, existing, share):
+    if existing:
+        save(tmp_path / "out.gpkg", [deck()], layer="roads")
+    room_bytes = int(share * joints.stat().st_size)
+    assert_refused_for_space(room_bytes, "assess", "--joints", joints, output=tmp_path / "out.gpkg")
+
+
+def test_a_full_disk_leaves_no_short_raster(tmp_path, sample):
+    image, output = cut(sample, tmp_path / "piece.tif"), tmp_path / "probability.tif"
+    succeed("segment", image, "--output", output)
+    assert_refused_for_space(output.stat().st_size - 100, "segment", image, output=output)
 
 
 def test_the_output_records_how_it_was_made(tmp_path):
