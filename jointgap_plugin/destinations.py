@@ -116,8 +116,9 @@ def _check_table(file: Path, table: str, decided: Collection[str]) -> None:
     if provenance == {}:
         raise _refusal(tr("{place} is a layer that JointGap did not write and would replace"), Place(file, table))
     with opened(file, table) as layer:
-        reviewable = layer is not None and layer.GetLayerDefn().GetFieldIndex("decision") >= 0
-        if reviewable and any(row["decision"] and row["joint_id"] not in decided for row in layer):
+        if layer is None or layer.GetLayerDefn().GetFieldIndex("decision") < 0:
+            return
+        if any(row["decision"] and row["joint_id"] not in decided for row in layer):
             raise _refusal(tr("{place} holds an analyst's decisions, which would be lost"), Place(file, table))
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from qgis.core import (
     Qgis,
     QgsExpression,
+    QgsFeatureRequest,
     QgsField,
     QgsMapLayer,
     QgsProcessingAlgorithm,
@@ -167,9 +168,7 @@ class Inputs:
         if not given:
             message = tr("{parameter} is a field or an expression of the bridges: give a bridge layer.")
             raise QgsProcessingException(message.format(parameter=parameter))
-        columns = QgsExpression(self._parameters[parameter].asExpression()).referencedColumns()
-        lacks = any(self.layer(given[0]).fields().lookupField(column) < 0 for column in columns)
-        return given[-1] if lacks else given[0]
+        return given[-1] if self._unknown_fields(parameter, given[0]) else given[0]
 
     def places(self) -> Iterator[Place]:
         """Everything that an output must not replace."""
@@ -222,17 +221,26 @@ class Inputs:
         source = self._algorithm.parameterAsSource(self._parameters, name, self._context)
         scope = self._algorithm.createExpressionContext(self._parameters, self._context, source)
         expression = QgsExpression(self._parameters[parameter].asExpression())
+        unknown = self._unknown_fields(parameter, name)
+        cause = tr("it has no field {field}").format(field=unknown[0]) if unknown else expression.parserErrorString()
         expression.prepare(scope)
         values = []
         for feature in self.features(name).rows:
             scope.setFeature(feature)
             values.append(as_text(expression.evaluate(scope)))
-            if cause := expression.parserErrorString() or expression.evalErrorString():
+            if cause := cause or expression.evalErrorString():
                 message = tr("{parameter} cannot be worked out on {layer} ({cause}): correct the field or expression.")
                 raise QgsProcessingException(
                     message.format(parameter=parameter, layer=label(self.layer(name)), cause=cause.strip())
                 )
         return values
+
+    def _unknown_fields(self, parameter: str, name: str) -> list[str]:
+        columns = QgsExpression(self._parameters[parameter].asExpression()).referencedColumns()
+        fields = self.layer(name).fields()
+        return sorted(
+            column for column in columns - {QgsFeatureRequest.ALL_ATTRIBUTES} if fields.lookupField(column) < 0
+        )
 
     def _new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._folder))

@@ -85,10 +85,14 @@ class RasterExport:
         place = place_of(self._layer)
         name = Path(place.store).name if place else safe_file_name(label(self._layer))
         mosaics = [folder / str(number) / name for number in range(len(areas))]
+        drawn = not areas
         for area, mosaic in zip(areas, mosaics, strict=True):
             mosaic.parent.mkdir()
             tiles = [self._write(*tile, mosaic.parent / f"{n}.tile.tif") for n, tile in enumerate(self._tiles(area))]
             gdal.BuildVRT(str(mosaic), tiles)
+            drawn = drawn or any(gdal.Open(tile).ReadRaster().strip(b"\0") for tile in tiles)
+        if not drawn:  # a request that fails is drawn transparent, with no error
+            raise self._refusal(tr("{layer} shows nothing around the bridges: check that it draws there."))
         return mosaics
 
     def _surroundings(self, bridges: Features, distance_m: float | None) -> Iterator[QgsGeometry]:
@@ -136,7 +140,8 @@ class RasterExport:
         writer = QgsRasterFileWriter(str(path))
         writer.setMaxTileWidth(TILE_PX)
         writer.setMaxTileHeight(TILE_PX)
-        writer.setCreateOptions(["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1"])
+        set_options = getattr(writer, "setCreationOptions", None) or writer.setCreateOptions  # renamed in 3.44
+        set_options(["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1"])
         try:
             outcome = writer.writeRaster(
                 pipe, width, height, tile, self._layer.crs(), self._context.transformContext(), reading

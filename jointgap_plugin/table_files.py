@@ -71,7 +71,7 @@ def read_result(path: Path, table: str) -> Features:
     rows = list(layer.getFeatures())
     for row in rows:
         row.deleteAttribute(0)
-    return Features(layer.fields().toList()[1:], layer.wkbType(), layer.crs(), rows, provenance_of(path, table))
+    return Features(layer.fields().toList()[1:], layer.wkbType(), layer.crs(), rows, provenance_of(path, table) or {})
 
 
 def provenance_of(path: Path, table: str) -> dict[str, str] | None:

@@ -123,6 +123,7 @@ class UpdateAssetsAlgorithm(HistoryAlgorithm):
 def _open_history(job: Job, assets: LiveTable, stack: ExitStack) -> LiveTable | None:
     """None in a dry run before there is any history."""
     inputs = job.inputs
+    history: LiveTable | None
     if "HISTORY" in inputs:
         history = stack.enter_context(LiveTable(inputs.layer("HISTORY")))
     else:

@@ -1,5 +1,6 @@
 import importlib
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -124,7 +125,12 @@ def _programs(folder):
 
 
 def _readable_copy(prefix, copy):
-    """For an environment under a private folder such as /root. The programs find the rest relative to themselves."""
+    """For an environment under a private folder such as /root, which no other user can enter."""
+
+    def relocated(text):
+        # conda writes the prefix into the programs, and pads it with the rest of a long placeholder.
+        moved = text[0].rstrip(b"\0").replace(bytes(prefix), bytes(copy))
+        return moved.ljust(len(text[0]), b"\0") if len(moved) < len(text[0]) else text[0]
 
     def link(source, target):
         try:
@@ -143,4 +149,9 @@ def _readable_copy(prefix, copy):
             target = copy / file.relative_to(prefix)
             target.parent.mkdir(parents=True, exist_ok=True)
             link(file.resolve(), target)
+    for program in programs:
+        target = copy / "bin" / program.name
+        target.unlink()
+        target.write_bytes(re.sub(re.escape(bytes(prefix)) + rb"[^\0]*\0+", relocated, program.read_bytes()))
+        target.chmod(0o755)
     return copy

@@ -105,7 +105,7 @@ def test_assess_takes_fields_of_the_joints_and_of_the_bridges():
     result = run("assess", JOINTS=result_of([joint(11.7)]), BRIDGES=two_bridges(), **varying, OUTPUT="memory:")
     (row,) = rows(result["OUTPUT"])
     assert row["closure_c"] == pytest.approx(0 + 11.7 / 1.17)
-    assert list(row) == schema.JOINTS.names
+    assert result["OUTPUT"].fields().names() == schema.JOINTS.names
 
 
 @pytest.mark.parametrize("slip", [QgsProperty.fromField("spam"), QgsProperty.fromExpression("1 +")])
@@ -220,7 +220,7 @@ def test_a_wms_is_read_only_around_the_bridges_and_no_password_leaks(wms, deck, 
 
 @pytest.mark.parametrize(
     ("parameters", "message"),
-    [({}, "does not tell its pixel size"), ({"SERVICE_PIXEL": 3}, "could not be copied")],
+    [({}, "does not tell its pixel size"), ({"SERVICE_PIXEL": 3}, "shows nothing")],
 )
 def test_a_wms_that_cannot_serve_is_refused(wms, deck, parameters, message):
     wms.broken = True
