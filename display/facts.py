@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..engine.review import as_reviewed
-from ..schema import JOINTS
+from ..schema import JOINTS, REASON_SEPARATOR
 from .legend import NO_WIDTH_BECAUSE, Row
 
 _FIELDS = {field.name: field for field in JOINTS.fields}
@@ -46,9 +46,23 @@ def facts(joint: Row) -> list[tuple[str, str]]:
 def caveats(joint: Row) -> list[tuple[str, str]]:
     """What a reader must know before relying on the numbers, each under a heading."""
     notes = [
+        ("Risk", _risk(joint)),
         ("No width", NO_WIDTH_BECAUSE.get(as_reviewed(joint)["status"])),
         ("Needs review" if joint["decision"] is None else "Was marked for review", joint["review_reason"]),
         ("Analyst's decision", joint["decision"]),
-        ("Forecast", joint["forecast_note"]),
+        ("Forecast note", joint["forecast_note"]),
     ]
     return [(heading, text) for heading, text in notes if text]
+
+
+def _risk(joint: Row) -> str | None:
+    """Which reserve the rating rests on, since a wide gap can be critical too."""
+    hot_mm, cold_mm = joint["reserve_hot_mm"], joint["reserve_cold_mm"]
+    if hot_mm is None:
+        return None
+    risks = []
+    if hot_mm <= joint["reserve_u95_mm"]:
+        risks.append(f"{'runs' if hot_mm < 0 else 'may run'} out of gap at {joint['hot_c']:g} °C")
+    if cold_mm is not None and (cold_mm < 0 or (joint["rating"] == "watch" and not risks)):
+        risks.append(f"{'opens' if cold_mm < 0 else 'may open'} too far at {joint['cold_c']:g} °C")
+    return REASON_SEPARATOR.join(risks)

@@ -6,6 +6,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,12 @@ class Bridge:
     @property
     def finding(self) -> legend.Finding:
         return legend.finding({"status": self.row["gap_status"], "rating": self.row["gap_rating"]})
+
+    @property
+    def first_closure(self) -> Row | None:
+        """The joint that shuts first. The worst need not be it: that may be one that opens too far in the cold."""
+        forecast = (joint for joint in self.joints if joint["closure_c"] is not None)
+        return min(forecast, key=itemgetter("closure_c"), default=None)
 
     def worst_first(self) -> tuple[float, ...]:
         worst = legend.worst_first(self.joints[0])[2:] if self.joints else ()

@@ -48,7 +48,7 @@ class SetupAlgorithm(QgsProcessingAlgorithm):
     def shortHelpString(self) -> str:
         return tr(
             "Press Run, once after installing JointGap.\n"
-            "JointGap measures in a Python of its own. This downloads about 200 MB of packages into your QGIS "
+            "JointGap measures in a Python of its own. This downloads about 250 MB of packages into your QGIS "
             "profile, through the proxy set in QGIS, and checks them by measuring a sample bridge. QGIS's own "
             "Python is not changed. If the engine works already, nothing is installed.\n"
             "<b>Training packages</b> are needed only to train a model of your own, and take up to several GB.\n"

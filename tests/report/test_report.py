@@ -193,3 +193,10 @@ def test_joints_stay_with_their_bridges_when_those_are_reordered(tmp_path):
     page = report(result)
     assert words(card(page, "shut").getparent()).startswith("Quay")
     assert words(card(page, "wide").getparent()).startswith("000123")
+
+
+def test_a_joint_that_is_too_wide_does_not_hide_one_that_shuts(tmp_path):
+    page = report(make_result(tmp_path, [JOINTS[0] | {"gap_min_mm": 90.0}, JOINTS[6] | {"bridge_row": 1}]))
+    assert table(page, "ranking")[0][:4] == ["000123", "Critical", "19.0 ± 1.0 mm", "52.5 ± 3.9 °C"]
+    assert "Risk: opens too far at -10 °C" in words(card(page, "wide"))
+    assert "Risk: may run out of gap at 50 °C" in words(card(page, "stray"))
