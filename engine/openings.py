@@ -33,6 +33,9 @@ class Opening:
     """The columns at which the width is the gap: all that are seen, but for fingers."""
     scatter_px: float = 0.0
     in_pinch: bool = False
+    shift_px: float | None = None
+    shift_scatter_px: float = 0.0
+    clean: float = 0.0
 
     def polygons(self) -> shapely.MultiPolygon:
         columns, half = np.arange(len(self.width)) + 0.5, np.maximum(self.width, _SLIVER_PX) / 2

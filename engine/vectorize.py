@@ -97,7 +97,7 @@ def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: flo
     if not is_joint(masks, steel, openings):
         return None
     if pixels:
-        openings = refined(pixels, frame, openings, joint_type)
+        openings = refined(pixels, frame, openings)
 
     row_mm = np.subtract(*apply(reader.mosaic.ground.from_map @ frame.to_map, np.array([[0, 1], [0, 0]])))
     evidence = weigh(masks, steel, openings, math.hypot(*row_mm), source_mm)
