@@ -29,7 +29,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from .fields import as_text, plain
 from .places import Place, label, place_of, safe_file_name
-from .rasters import ENGINE_SUFFIXES, RasterExport, local_image
+from .rasters import ENGINE_SUFFIXES, RasterExport, local_image, sources_of
 from .table_files import Features, write_table
 from .text import tr
 
@@ -124,14 +124,14 @@ class Inputs:
             return sheet
         features = self.features(name)
         columns = [
-            (QgsField(column, QMetaType.Type.QString), self._evaluate(parameter, name))
+            ([QgsField(column, QMetaType.Type.QString)], [[value] for value in self._evaluate(parameter, name)])
             for column, parameter in (computed or {}).items()
         ]
         # The engine needs every field to find coordinates, or to list the fields in place of a mistaken one.
         if features.wkb_type == Qgis.WkbType.NoGeometry or only not in (field.name() for field in features.fields):
             only = None
         if only or columns:
-            features = features.reshaped(lambda field: only in (None, field), columns)
+            features = features.with_columns(features.columns(lambda field: only in (None, field)), *columns)
         path = self._new_folder() / f"{safe_file_name(label(self.layer(name)))}.gpkg"
         write_table(path, name.lower(), features, indexed=False)
         return str(path)
@@ -183,7 +183,8 @@ class Inputs:
                 found = [*self._rasters(name)]
             elif kind == "file":
                 found = [self.value(name)]
-            yield from filter(None, (Place(item) if isinstance(item, Path) else place_of(item) for item in found))
+            for place in filter(None, (Place(item) if isinstance(item, Path) else place_of(item) for item in found)):
+                yield from (place, *map(Place, sources_of(Path(place.store))))
 
     def as_the_user_knows(self, text: str) -> str:
         """Text in which exported layers go by their names."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -35,8 +36,8 @@ from .text import tr
 
 ENGINE_SUFFIXES = (".tif", ".tiff", ".vrt", ".jp2", ".jpg", ".jpeg", ".png")
 SEARCH_DISTANCE_M = (150.0, 30.0, 10.0)  # the engine's defaults for points, lines and polygons
-TILE_PX = 2048
-MOST_TILES = 20_000  # 84 gigapixels
+TILE_PX = 2000  # QGIS splits a larger WMS request
+MOST_TILES = 20_000  # 80 gigapixels
 
 
 def local_image(layer: QgsRasterLayer, folder: Path) -> Path | None:
@@ -52,6 +53,14 @@ def local_image(layer: QgsRasterLayer, folder: Path) -> Path | None:
     # The user assigned the CRS in QGIS. The stand-in keeps the name by which a survey table knows the image.
     gdal.Translate(str(folder / path.name), str(path), format="VRT", outputSRS=_wkt(layer.crs()))
     return folder / path.name
+
+
+def sources_of(path: Path) -> list[Path]:
+    """The files that a virtual raster is made of."""
+    with suppress(RuntimeError):  # the engine reports a broken one
+        if path.suffix.lower() == ".vrt" and (mosaic := gdal.Open(str(path))):
+            return [Path(name) for name in mosaic.GetFileList()]
+    return []
 
 
 class RasterExport:

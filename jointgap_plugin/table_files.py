@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ from .text import tr
 PROVENANCE_PREFIX = "JOINTGAP_"
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)\s*[-+=@]")  # what a spreadsheet would run, plain numbers aside
 
-Column = tuple[QgsField, list[Any]]
+Columns = tuple[Sequence[QgsField], Iterable[Sequence[Any]]]  # fields, and their values in each row
 
 
 @dataclass(frozen=True)
@@ -49,18 +49,18 @@ class Features:
     def of(cls, source: QgsFeatureSource) -> Features:
         return cls(source.fields().toList(), source.wkbType(), source.sourceCrs(), list(source.getFeatures()))
 
-    def columns(self, names: Collection[str]) -> list[Column]:
-        values = [row.attributes() for row in self.rows]
-        return [(f, [row[index] for row in values]) for index, f in enumerate(self.fields) if f.name() in names]
-
-    def reshaped(self, keep: Callable[[str], bool], added: Sequence[Column] = ()) -> Features:
-        """A copy with the fields whose names pass `keep`, and with further columns."""
+    def columns(self, keep: Callable[[str], bool]) -> Columns:
+        """The fields whose names pass `keep`. Their values come row by row, to spare memory on a large inventory."""
         kept = [index for index, field in enumerate(self.fields) if keep(field.name())]
+        values = ([row[index] for index in kept] for row in map(QgsFeature.attributes, self.rows))
+        return [self.fields[index] for index in kept], values
+
+    def with_columns(self, *groups: Columns) -> Features:
+        """The same geometries with other attributes."""
         rows = [QgsFeature(row) for row in self.rows]
-        for row, *further in zip(rows, *(values for _, values in added), strict=True):
-            values = row.attributes()
-            row.setAttributes([values[index] for index in kept] + further)
-        return replace(self, fields=[self.fields[index] for index in kept] + [field for field, _ in added], rows=rows)
+        for row, *values in zip(rows, *(values for _, values in groups), strict=True):
+            row.setAttributes([*chain(*values)])
+        return replace(self, fields=[field for fields, _ in groups for field in fields], rows=rows)
 
 
 def read_result(path: Path, table: str) -> Features:

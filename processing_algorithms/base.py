@@ -61,7 +61,9 @@ class Job:
             if table == BRIDGES.name and "BRIDGES" in self.inputs and not self.inputs.sheet("BRIDGES"):
                 # The owner's rows never leave QGIS, and so keep every type and value.
                 own = self.inputs.features("BRIDGES")
-                joined = own.reshaped(lambda name: name.lower() not in BRIDGES.names, features.columns(BRIDGES.names))
+                joined = own.with_columns(
+                    own.columns(lambda name: not _is_finding(name)), features.columns(_is_finding)
+                )
                 features = replace(joined, provenance=features.provenance)
             elif table == JOINTS.name:
                 features = self._without_scaffolding(features)
@@ -79,7 +81,7 @@ class Job:
         """The joints without the columns and the names of temporary images that the engine was handed."""
         for row in joints.rows:
             row["image"] = plain(row["image"]) and self.inputs.as_the_user_knows(row["image"])
-        return joints.reshaped(lambda name: not name.startswith(COMPUTED_PREFIX))
+        return joints.with_columns(joints.columns(lambda name: not name.startswith(COMPUTED_PREFIX)))
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -160,3 +162,7 @@ class ModelAlgorithm(Algorithm):
 
     def groupId(self) -> str:
         return "training"
+
+
+def _is_finding(field: str) -> bool:
+    return field.lower() in BRIDGES.names

@@ -10,13 +10,17 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from osgeo import gdal
 from qgis.core import (
+    QgsApplication,
     QgsCoordinateReferenceSystem,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProperty,
     QgsRasterLayer,
 )
+from qgis.PyQt.QtCore import QEventLoop
 
 from jointgap import schema
 from jointgap.tests.processing.helpers import gaps_mm, joint, memory_layer, ogr2ogr, result_of, rows, run
@@ -174,14 +178,18 @@ CAPABILITIES = """<WMT_MS_Capabilities version="1.1.1" xmlns:xlink="http://www.w
 
 @pytest.fixture
 def wms(deck):
-    """A service of 6 km square with the sample in its middle. `boxes` are the extents that it was asked for."""
+    """A service of 6 km square with the sample in its middle. `boxes` are the extents that it was asked for.
+
+    With a function `instead`, it calls that and then fails.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             query = {name.upper(): value for name, value in parse_qsl(urlsplit(self.path).query)}
             if query["REQUEST"] != "GetMap":
                 kind, body = "text/xml", CAPABILITIES.format(url=url).encode()
-            elif server.broken:
+            elif server.instead:
+                server.instead()
                 return self.send_error(500)
             else:
                 server.boxes.append(box := [float(number) for number in query["BBOX"].split(",")])
@@ -195,9 +203,12 @@ def wms(deck):
             self.end_headers()
             self.wfile.write(body)
 
+        def log_message(self, *_):
+            pass
+
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         url = f"http://127.0.0.1:{server.server_port}/s3cret/wms"
-        server.boxes, server.broken = [], False
+        server.boxes, server.instead = [], None
         server.source = f"wms://crs=EPSG:5186&format=image/png&layers=ortho&styles&password=s3cret&username=u&url={url}"
         threading.Thread(target=server.serve_forever).start()
         yield server
@@ -223,10 +234,26 @@ def test_a_wms_is_read_only_around_the_bridges_and_no_password_leaks(wms, deck, 
     [({}, "does not tell its pixel size"), ({"SERVICE_PIXEL": 3}, "shows nothing")],
 )
 def test_a_wms_that_cannot_serve_is_refused(wms, deck, parameters, message):
-    wms.broken = True
+    wms.instead = lambda: None
     with pytest.raises(QgsProcessingException, match=message) as refusal:
         run("measure", IMAGERY=wms.source, BRIDGES=deck["BRIDGES"], JOINTS="memory:", **parameters)
     assert "s3cret" not in str(refusal.value)
+
+
+def test_cancel_interrupts_a_wms_that_does_not_answer(wms, deck, provider, project, scratch):
+    layer = project.addMapLayer(QgsRasterLayer(wms.source.removeprefix("wms://"), "Ortho", "wms"))
+    feedback, context, ended, waiting = QgsProcessingFeedback(), QgsProcessingContext(), threading.Event(), QEventLoop()
+    context.setProject(project)
+    gave_up = []
+    wms.instead = lambda: (feedback.cancel(), ended.wait(30) or gave_up.append(True))
+    parameters = {"IMAGERY": [layer.id()], "BRIDGES": deck["BRIDGES"], "SERVICE_PIXEL": 3, "JOINTS": "memory:"}
+    task = QgsProcessingAlgRunnerTask(provider.algorithm("measure"), parameters, context, feedback)
+    task.executed.connect(waiting.quit)
+    QgsApplication.taskManager().addTask(task)
+    waiting.exec()
+    ended.set()
+    assert "Canceled" in feedback.textLog()
+    assert not gave_up and not list(scratch.iterdir())
 
 
 def test_scoring_against_tape_and_polygons(deck, sample_mm, tmp_path):

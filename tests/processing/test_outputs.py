@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 import processing
 import pytest
-from osgeo import ogr
+from osgeo import gdal, ogr
 from qgis.core import (
     QgsProcessingContext,
     QgsProcessingException,
@@ -90,6 +90,12 @@ def test_no_input_file_is_replaced_even_through_a_link(deck, tmp_path, output, s
     (link := tmp_path / f"link.{deck[source].rpartition('.')[2]}").symlink_to(deck[source])
     with pytest.raises(QgsProcessingException, match="also an input"):
         run("measure", **deck, **{output: str(link)})
+
+
+def test_a_source_of_a_virtual_raster_is_an_input_too(deck, tmp_path):
+    gdal.BuildVRT(str(tmp_path / "all.vrt"), [deck["IMAGERY"]])
+    with pytest.raises(QgsProcessingException, match="also an input"):
+        run("segment", IMAGERY=str(tmp_path / "all.vrt"), OUTPUT=deck["IMAGERY"])
 
 
 def test_a_reviewed_result_is_replaced_only_by_one_with_its_decisions(owned, tmp_path):
