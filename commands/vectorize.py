@@ -8,6 +8,7 @@ from pathlib import Path
 from ..engine.geopackage import check_geopackage
 from ..engine.inventory import Inventory
 from ..engine.mosaic import describe, open_raster
+from ..engine.naming import sorted_by_id
 from ..engine.planning import plan_one
 from ..engine.records import Joint
 from ..engine.results import Results
@@ -42,6 +43,6 @@ def run(arguments: Namespace, reporter: Reporter) -> int:
     joints = [Joint.of(outline, task.crs) for outline in outlines]
     for joint in joints:
         joint.row |= {"image": str(task.mosaic.paths[0]) if imagery else None, "model": model_name}
-    results = Results.of(inventory.complete(joints), task.crs, [GAPS], inventory)
+    results = Results.of(sorted_by_id(inventory.complete(joints)), task.crs, [GAPS], inventory)
     results.write(arguments.output)
     return announce(results, arguments.output, reporter)

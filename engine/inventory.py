@@ -21,7 +21,7 @@ from .errors import JointGapError
 from .forecast import forecast
 from .layers import Layer, open_layer
 from .matching import GREATEST_SKEW_DEG, match, skew_in_strip
-from .naming import name_joints
+from .naming import name_joints, sorted_by_id
 from .overlaps import each_once
 from .records import Joint, Sight
 from .register import Register, adopt_identity, not_found
@@ -146,7 +146,7 @@ class Inventory:
                 if joint.row["bridge_row"] in flown or entry in expected:
                     self._assess(joint, flown.get(joint.row["bridge_row"], expected.get(entry, {})), entry)
                     missed.append(joint)
-        return sorted(missed, key=lambda joint: joint.row["joint_id"])
+        return sorted_by_id(missed)
 
     def _entries_near(self, bridge_row: int) -> list[Joint]:
         if self.bridges is None or self.register is None:

@@ -14,7 +14,7 @@ from ..schema import GAPS, JOINTS, Table
 from .crs import reproject
 from .errors import JointGapError
 from .layers import Layer, as_array, layer_names, open_layer, split_source
-from .records import PART_TABLES, Joint, Part, as_multipolygon
+from .records import PART_TABLES, Joint, Part, as_multipolygon, as_stored
 from .reporter import Reporter
 from .settings import Source
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     import pyarrow
 
 _ARROW_TYPES = {"text": "string", "integer": "int32", "real": "float64", "boolean": "bool", "date": "date32"}
-_DECIMALS = 4
 
 
 def to_layers(joints: Sequence[Joint], crs: CRS | None, tables: Sequence[Table]) -> dict[str, Layer]:
@@ -38,13 +37,10 @@ def to_layers(joints: Sequence[Joint], crs: CRS | None, tables: Sequence[Table])
 def to_columns(table: Table, rows: Sequence[Mapping[str, Any]]) -> dict[str, pyarrow.Array]:
     import pyarrow
 
-    def column(name: str, kind: str) -> pyarrow.Array:
-        values = [row[name] for row in rows]
-        if kind == "real":
-            values = [None if value is None else round(value, _DECIMALS) for value in values]
-        return pyarrow.array(values, _ARROW_TYPES[kind])
-
-    return {field.name: column(field.name, field.kind) for field in table.fields}
+    return {
+        field.name: pyarrow.array([as_stored(row[field.name]) for row in rows], _ARROW_TYPES[field.kind])
+        for field in table.fields
+    }
 
 
 def _layer(table: Table, rows: Sequence[Mapping[str, Any]], shapes: Sequence[Any], crs: CRS | None) -> Layer:

@@ -75,11 +75,12 @@ def _skew_on(bridge: Nearby, joint: Joint) -> float | None:
     if not support.any() or support.max() < 0.6 * lengths.sum():
         return None
     chosen = agreeing[support.argmax()]
-    return float(np.average(skews[chosen], weights=lengths[chosen]))
+    return round(float(np.average(skews[chosen], weights=lengths[chosen])), 1)
 
 
 def skew_in_strip(joint: Joint, road_along: str | None) -> float | None:
     along_joint = long_axis(joint.device)
-    return (
-        None if along_joint is None else math.degrees(math.asin(min(abs(along_joint[int(road_along != "width")]), 1)))
-    )
+    if along_joint is None:
+        return None
+    along_road, across_road = np.abs(along_joint if road_along == "width" else along_joint[::-1])
+    return round(math.degrees(math.atan2(along_road, across_road)), 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import count
@@ -28,6 +29,11 @@ def name_joints(joints: Sequence[Joint], reserved: Collection[str] = ()) -> None
         names = (f"{prefix}-J{number}" if prefix else f"J{number}" for number in count(1))
         for joint, name in zip(_in_order(group), (name for name in names if name not in taken), strict=False):
             joint.row["joint_id"] = name
+
+
+def sorted_by_id(joints: Sequence[Joint]) -> list[Joint]:
+    """As people count: J2 comes before J10."""
+    return sorted(joints, key=lambda joint: re.sub(r"\d+", lambda digits: digits[0].zfill(20), joint.row["joint_id"]))
 
 
 def _in_order(joints: list[Joint]) -> list[Joint]:

@@ -15,6 +15,7 @@ from .fleet import run_tasks
 from .geopackage import check_geopackage
 from .inventory import Inventory
 from .model import load_model
+from .naming import sorted_by_id
 from .outputs import check_destination
 from .planning import Task, list_images, plan
 from .records import PART_TABLES, Sight
@@ -72,7 +73,7 @@ def run_survey(
         joint.move_to(crs)
     for sight in sights:
         sight.move_to(crs)
-    joints = inventory.complete(joints)
+    joints = sorted_by_id(inventory.complete(joints))
     covers = cover_of(inventory.bridges, sights, joints) if inventory.bridges else {}
     joints += inventory.missed(joints, crs, sights, covers)
     results = Results.of(joints, crs, PART_TABLES, inventory, covers)

@@ -86,7 +86,9 @@ class Joint:
             self.parts[table.name] = [Part(gap.line, gap.cell, gap.station_m, gap.gap_mm) for gap in lines]
 
     def _take(self, found: Outline | Reading) -> None:
-        self.row |= {item.name: getattr(found, item.name) for item in fields(found) if item.name in JOINTS.names}
+        self.row |= {
+            item.name: as_stored(getattr(found, item.name)) for item in fields(found) if item.name in JOINTS.names
+        }
         reasons = REASON_SEPARATOR.join(dict.fromkeys(found.review_reasons))
         self.row |= {"review": bool(reasons), "review_reason": reasons or None}
         if found.openings or isinstance(found, Outline):
@@ -104,6 +106,11 @@ class Joint:
                 shapes = moved([part.shape for part in parts])
                 parts[:] = [part._replace(shape=shape) for part, shape in zip(parts, shapes, strict=True)]
             self.crs = crs
+
+
+def as_stored(value: Any) -> Any:
+    """A value as a layer will hold it, so that it makes no difference whether a step reads it from one."""
+    return round(float(value), 4) if isinstance(value, float | np.floating) else value
 
 
 def as_multipolygon(shape: shapely.Geometry) -> shapely.MultiPolygon:

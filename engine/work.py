@@ -35,7 +35,7 @@ def perform(
         joints = []
         for outline in outlines:
             joint = Joint.of(outline, task.crs)
-            joint.record(measure_gaps(outline, task.crs))
+            joint.record(measure_gaps(joint.outline(), task.crs))
             joint.row |= {"image": str(task.mosaic.path_at(outline.device)), "model": model_name}
             joints.append([joint.row, joint.device, joint.parts])
         return Outcome(findings=json.dumps([seen, joints], default=lambda shape: shape.wkb_hex))

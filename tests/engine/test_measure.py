@@ -228,5 +228,5 @@ def test_a_bad_tile_fails_alone(tmp_path, sample):
     result = jointgap.measure(tmp_path / "tiles", bridges, search_distance=1)
     assert list(result.failures) == [bad]
     assert result.joints.bridge_id.tolist() == ["A", "B"]
-    assert result.bridges.gap_cover.tolist() == [approx(54, abs=1), 100]
+    assert result.bridges.gap_cover.tolist() == [approx(100 * 7 / 12, abs=1), 100]  # 6 m, and 0.5 m at either end
     assert "an image failed" in result.bridges.gap_note[0]
