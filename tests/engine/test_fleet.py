@@ -92,7 +92,8 @@ def test_200_images_on_a_cluster_that_loses_a_worker_give_the_local_rows(tmp_pat
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         process.communicate()
     assert process.returncode == 0
-    assert len(rows(tmp_path / "local.gpkg", "joints")) == 200
+    assert all(column(tmp_path / "cluster.gpkg", "bridges", "gap_cover"))
+    assert len(set(column(tmp_path / "cluster.gpkg", "joints", "gap_min_mm"))) > 20  # rows that can be told apart
     for layer in ("joints", "gaps", "gap_lines", "gap_profile", "bridges"):
         assert rows(tmp_path / "cluster.gpkg", layer) == rows(tmp_path / "local.gpkg", layer)
 
