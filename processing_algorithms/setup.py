@@ -65,7 +65,9 @@ class SetupAlgorithm(QgsProcessingAlgorithm):
         folder = Qgis.ProcessingFileParameterBehavior.Folder
         for parameter in advanced(
             QgsProcessingParameterFile("WHEELS", tr("Folder of wheels, to install offline"), folder, optional=True),
-            QgsProcessingParameterFile("PYTHON", tr("Python interpreter"), optional=True),
+            QgsProcessingParameterFile(
+                "PYTHON", tr("Python interpreter"), optional=True, fileFilter=tr("All files (*)")
+            ),
         ):
             self.addParameter(parameter)
         self.addOutput(QgsProcessingOutputString("INTERPRETER", tr("The engine's Python")))
