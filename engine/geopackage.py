@@ -140,7 +140,7 @@ def _free_name(name: str, taken: Iterable[str]) -> str:
 def _check_rows(database: sqlite3.Connection, layers: Mapping[str, Layer]) -> None:
     """GDAL commits as it closes a file, and pyogrio does not pass on a failure to do so."""
     for name, layer in layers.items():
-        (count,) = database.execute(f'SELECT count(*) FROM "{name}"').fetchone()  # nosec B608: the schema's own names
+        (count,) = database.execute(f'SELECT count(*) FROM "{name}"').fetchone()  # the schema's own name  # nosec B608
         if count != len(layer):
             raise sqlite3.DatabaseError(f"only {count} of {len(layer)} rows of {name} were stored")
 

@@ -55,7 +55,8 @@ class Results:
 
     def writing(self, destination: Path) -> AbstractContextManager[Path]:
         """The finished file under another name, which it keeps until the block has succeeded."""
-        provenance = {name: value for name, value in self.provenance.items() if value or name == "settings"}
+        facts = self.provenance | {"failures": self.counts()["failed"]}
+        provenance = {name: value for name, value in facts.items() if value or name == "settings"}
         return write_geopackage(destination, self.layers, provenance)
 
     def write(self, destination: Path) -> None:

@@ -183,6 +183,7 @@ def test_bad_images_do_not_stop_the_rest(tmp_path, sample):
     assert column(output, "bridges", "gap_review")[1:] == [True, True, True, False]
     assert sorted(done.messages[-1].values["failed"]) == sorted(str(p) for p in folder.iterdir() if p.stem != "good")
     assert "cut short.tif" in done.texts("result")
+    assert "cut short.tif" in pyogrio.read_info(output, layer="joints")["layer_metadata"]["JOINTGAP_FAILURES"]
 
 
 def test_coarse_imagery_locates_joints_but_gives_no_width(tmp_path, sample):
