@@ -64,7 +64,7 @@ class Menu:
         bridges.renderer().symbol().symbolLayer(0).setBrushStyle(Qt.BrushStyle.NoBrush)
         for layer in (deck, bridges):
             QgsProject.instance().addMapLayer(layer)
-        self._iface.setActiveLayer(deck)
+        self._iface.setActiveLayer(bridges)
         self._iface.zoomToActiveLayer()
         self._measure({"IMAGERY": [deck.id()], "BRIDGES": bridges.id(), "ID_FIELD": "bridge_id", **SAMPLE_SURVEY})
 

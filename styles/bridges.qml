@@ -89,6 +89,18 @@
       <text-format />
       <placement placement="6" dist="4" geometryGeneratorEnabled="1" geometryGeneratorType="PointGeometry" geometryGenerator="centroid(@geometry)" />
       <rendering drawLabels="1" scaleVisibility="1" scaleMin="1000" scaleMax="250000" />
+      <dd_properties>
+        <Option type="Map">
+          <Option name="type" type="QString" value="collection" />
+          <Option type="Map" name="properties">
+            <Option type="Map" name="Priority">
+              <Option name="active" type="QString" value="true" />
+              <Option name="type" type="QString" value="3" />
+              <Option name="expression" type="QString" value="10 / (1 + coalesce(gap_min_mm, 0) / 20)" />
+            </Option>
+          </Option>
+        </Option>
+      </dd_properties>
     </settings>
   </labeling>
   <aliases>

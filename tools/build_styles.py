@@ -26,12 +26,16 @@ def options(name: str = "", /, **values: object) -> Element:
     return node("Option", *items, type="Map", **({"name": name} if name else {}))
 
 
+def calculated(tag: str, expressions: dict[str, str]) -> Element:
+    properties = {name: {"active": "true", "type": 3, "expression": text} for name, text in expressions.items()}
+    return node(tag, options(type="collection", properties=properties))
+
+
 def layer(kind: str, computed: dict[str, str] | None = None, /, **properties: object) -> Element:
     """A symbol layer. `computed` maps properties to expressions."""
     element = node("layer", options(**properties), enabled=1, **{"class": kind})
     if computed:
-        expressions = {name: {"active": "true", "type": 3, "expression": text} for name, text in computed.items()}
-        element.append(node("data_defined_properties", options(type="collection", properties=expressions)))
+        element.append(calculated("data_defined_properties", computed))
     return element
 
 
@@ -57,7 +61,8 @@ def renderer(*rules: tuple[str, str, str, list[Element]]) -> Element:
     return node("renderer-v2", node("rules", *entries, key=0), node("symbols", *symbols), type="RuleRenderer")
 
 
-def labels(expression: str, smallest_scale: int, largest_scale: int = 0) -> Element:
+def labels(expression: str, gap: str, smallest_scale: int, largest_scale: int = 0) -> Element:
+    rank = {"Priority": f"10 / (1 + coalesce({gap}, 0) / 20)"}  # where labels collide, the narrowest stays
     halo = node("text-buffer", bufferDraw=1, bufferSize=1, bufferColor="255,255,255,255", bufferOpacity=1)
     text = node(
         "text-style",
@@ -80,7 +85,8 @@ def labels(expression: str, smallest_scale: int, largest_scale: int = 0) -> Elem
         geometryGenerator="centroid(@geometry)",
     )
     rendering = node("rendering", drawLabels=1, scaleVisibility=1, scaleMin=largest_scale, scaleMax=smallest_scale)
-    return node("labeling", node("settings", text, node("text-format"), placement, rendering), type="simple")
+    settings = node("settings", text, node("text-format"), placement, rendering, calculated("dd_properties", rank))
+    return node("labeling", settings, type="simple")
 
 
 def by_finding(attribute: str, columns: dict[str, str]) -> str:
@@ -123,7 +129,7 @@ def bridges() -> list[Element]:
         )
     ]
     text = f"""concat({by_finding("label", columns)}, ', ' || format_number("gap_min_mm", 1) || ' mm', if("gap_review", ', review', ''))"""  # noqa: E501
-    return [renderer(*rules), labels(f"if(\"gap_status\" = 'no_imagery', NULL, {text})", 250_000, 1_000)]
+    return [renderer(*rules), labels(f"if(\"gap_status\" = 'no_imagery', NULL, {text})", "gap_min_mm", 250_000, 1_000)]
 
 
 def plain(label: str, kind: str, *layers: Element) -> Element:
@@ -132,7 +138,7 @@ def plain(label: str, kind: str, *layers: Element) -> Element:
 
 def styles() -> dict[str, str]:
     """The text of each style, by file name."""
-    gap_label = labels("format_number(\"gap_mm\", 1) || ' mm'", 1_000)
+    gap_label = labels("format_number(\"gap_mm\", 1) || ' mm'", "gap_mm", 1_000)
     parts = {
         schema.JOINTS: joints(),
         schema.BRIDGES: bridges(),

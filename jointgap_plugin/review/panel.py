@@ -50,8 +50,12 @@ class ReviewPanel(QgsDockWidget):
         self.list = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
         self.list.setHeaderLabels([tr("Joint"), tr("Finding"), tr("Narrowest"), tr("Review")])
         self.list.setIconSize(QSize(10, 10))
+        self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.profile, self.details = ProfileView(), QTextBrowser()
+        self.profile, self.details = (
+            ProfileView(),
+            QTextBrowser(placeholderText=tr("Click a joint to see its narrowest place.")),
+        )
         self.accept = QPushButton(tr("Accept"), toolTip=tr("The joint and its narrowest gap are right"))
         self.reject = QPushButton(tr("Reject"), toolTip=tr("This is not a joint: leave it out of the bridge's fields"))
         self.correct = QPushButton(tr("Correct"), toolTip=tr("Give the narrowest gap yourself"), checkable=True)
@@ -70,6 +74,8 @@ class ReviewPanel(QgsDockWidget):
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         halves.addWidget(_holder(QVBoxLayout(), self.chooser, self.status, self.list, self._decisions))
         halves.addWidget(_holder(QVBoxLayout(), self._correction, self.profile, self.details, self.report))
+        halves.widget(1).setMinimumHeight(320)
+        halves.setSizes([400, 600])
         halves.setContentsMargins(6, 0, 6, 6)
         self.setWidget(halves)
 
@@ -128,12 +134,12 @@ class ReviewPanel(QgsDockWidget):
         elif survey.bridges is None:
             status = tr("Decisions are saved in {joints} alone: choose the survey's bridges under Layers.")
         else:
-            status = tr("Click a joint to see its narrowest place. Decisions are saved in {joints} and {bridges}.")
+            status = tr("Decisions are saved in {joints} and {bridges}.")
         if survey is not None:
             bridges = "" if survey.bridges is None else survey.bridges.name()
             status = status.format(joints=f"“{survey.joints.name()}”", bridges=f"“{bridges}”")
             if survey.joints.isTemporary():
-                status += " " + tr("The layers are temporary: make them permanent to keep your decisions.")
+                status += " " + tr("Make temporary layers permanent to keep them.")
         self.status.setText(status)
         self.report.setEnabled(survey is not None)
         self._show_joint()
