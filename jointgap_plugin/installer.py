@@ -115,7 +115,7 @@ def run_python(
                 feedback.setProgress(feedback.progress() + (90 - feedback.progress()) / 40)
     stop_if_canceled(feedback)
     if process.exitCode() or process.error() in (QProcess.ProcessError.FailedToStart, QProcess.ProcessError.Crashed):
-        raise QgsProcessingException(tr("{python} failed ({cause}).").format(python=python, cause=last))
+        raise QgsProcessingException(tr("{python} failed ({cause}).").format(python=python.name, cause=last))
 
 
 def _pip(python: Path, wheels: Path | None, scratch: Path, feedback: QgsProcessingFeedback) -> list[str]:
