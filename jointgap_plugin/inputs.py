@@ -61,14 +61,15 @@ class Inputs:
         if name not in self or self.varies(name):
             return None
         algorithm, arguments = self._algorithm, (self._parameters, name, self._context)
-        match algorithm.parameterDefinition(name).type():
+        definition = algorithm.parameterDefinition(name)
+        match definition.type():
             case "number":
                 number = algorithm.parameterAsDouble(*arguments)
                 return int(number) if number.is_integer() else number
             case "boolean":
                 return algorithm.parameterAsBoolean(*arguments)
             case "datetime":
-                return plain(algorithm.parameterAsDate(*arguments))
+                return plain(QgsProcessingParameters.parameterAsDate(definition, self._parameters, self._context))
             case "file":
                 return Path(algorithm.parameterAsFile(*arguments)).absolute()
             case "crs":

@@ -68,10 +68,11 @@ def read_result(path: Path, table: str) -> Features:
     layer = QgsVectorLayer(f"{path}|layername={table}", table, "ogr", QgsVectorLayer.LayerOptions(False))
     if not layer.isValid():
         raise QgsProcessingException(tr("The engine wrote no {table} layer: reinstall the plugin.").format(table=table))
-    rows = list(layer.getFeatures())
+    rows, fields = list(layer.getFeatures()), gather(layer.fields().toList()[1:])
     for row in rows:
         row.deleteAttribute(0)
-    return Features(layer.fields().toList()[1:], layer.wkbType(), layer.crs(), rows, provenance_of(path, table) or {})
+        row.setFields(fields, False)
+    return Features(fields.toList(), layer.wkbType(), layer.crs(), rows, provenance_of(path, table) or {})
 
 
 def provenance_of(path: Path, table: str) -> dict[str, str] | None:
