@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path, PurePosixPath
-from typing import cast
-
-from rasterio.io import MemoryFile
+from pathlib import Path
 
 from ..engine.errors import JointGapError
 from ..engine.inventory import Inventory
@@ -33,9 +30,7 @@ def run(arguments: Namespace, reporter: Reporter) -> int:
     with open_raster(arguments.image) as dataset:  # a VRT's sources are inputs too
         check_destination(output, [*dataset.files, *settings.files])
     task, model = plan_one(arguments.image, Inventory(settings, reporter)), load_model(settings.model)
-    # Made in memory, because rasterio does not tell when a full disk cuts a file short as it is closed.
-    with MemoryFile(ext=".tif") as memory, atomic(output) as draft:
-        segment(task.mosaic, model, cast(Path, PurePosixPath(memory.name)), near=task.near, progress=reporter.progress)
-        draft.write_bytes(memory.read())
+    with atomic(output) as draft:
+        draft.write_bytes(segment(task.mosaic, model, near=task.near, progress=reporter.progress).geotiff)
     reporter.result({"output": str(output), "model": model.name}, f"The probability raster is {output}.")
     return EXIT_DONE

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from ..engine.geopackage import check_geopackage
 from ..engine.inventory import Inventory
-from ..engine.mosaic import describe, open_raster
+from ..engine.mosaic import MODEL_TAG, describe, open_raster
 from ..engine.naming import sorted_by_id
 from ..engine.planning import plan_one
 from ..engine.records import Joint
 from ..engine.results import Results
-from ..engine.segment import MODEL_TAG, probability_grid
 from ..engine.survey_table import pixel_size_mm
 from ..engine.vectorize import vectorize
 from ..schema import GAPS, JOINTS
@@ -34,10 +33,7 @@ def run(arguments: Namespace, reporter: Reporter) -> int:
     task = plan_one(imagery or arguments.mask, inventory)
     with open_raster(arguments.mask) as dataset:
         model_name = dataset.tags().get(MODEL_TAG)
-    if model_name and imagery and task.crs is None:  # a strip's probabilities have a pixel size of their own
-        mask = probability_grid(task.mosaic, arguments.mask)
-    else:
-        mask = describe(arguments.mask, pixel_size_mm(task.survey))
+    mask = describe(arguments.mask, pixel_size_mm(task.survey))
 
     outlines = vectorize(mask, task.mosaic if imagery else None, decks=task.decks)
     joints = [Joint.of(outline, task.crs) for outline in outlines]

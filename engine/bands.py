@@ -13,29 +13,33 @@ from .frame import Band
 LONGEST_BREAK_MM = 3200.0  # a lorry and its shadow
 SHORTEST_MM = 450.0
 _DECK_BREAK_MM = 150.0
-_MOST_POINTS = 3000  # enough to find a direction
+_MOST_POINTS = 2000  # enough to find a direction
+_BINS = 4  # in each spacing of the points; fine bins keep the grid's own rows from showing in a histogram
 
 
-def find_bands(points_mm: np.ndarray, spacing_mm: float, decks_mm: Sequence[shapely.Geometry] = ()) -> list[Band]:
+def find_bands(
+    points_mm: np.ndarray,
+    spacing_mm: float,
+    *,
+    weights: np.ndarray | None = None,
+    decks_mm: Sequence[shapely.Geometry] = (),
+) -> list[Band]:
     """Cover points on a grid of that spacing with bands. No band spans a break that lies between two decks."""
-    bands = []
-    for cloud in _clouds(points_mm):
+    bands: list[Band] = []
+    for cloud in _clouds(np.c_[points_mm, np.ones(len(points_mm)) if weights is None else weights]):
         while len(cloud) * spacing_mm >= SHORTEST_MM:
-            angle_rad, member = _strongest_line(cloud, spacing_mm)
-            bands += _unbroken(cloud[member], angle_rad, spacing_mm, decks_mm)
-            cloud = cloud[~member]
+            angle_rad, core, fringe = _strongest_line(cloud, spacing_mm)
+            bands += _unbroken(cloud[core, :2], angle_rad, spacing_mm, decks_mm)
+            cloud = cloud[~fringe]
     return sorted(bands, key=lambda band: band.centre_mm)
 
 
-def _clouds(points_mm: np.ndarray) -> Iterator[np.ndarray]:
-    """Groups of points that lie too far apart to share a band."""
-    if not len(points_mm):
-        return
-    cell_mm = LONGEST_BREAK_MM / 4
-    cells, cell_of_point = np.unique(np.floor(points_mm / cell_mm) @ (1, 1j), return_inverse=True)
+def _clouds(points: np.ndarray) -> Iterator[np.ndarray]:
+    """Groups of rows (x, y, weight) that lie too far apart to share a band."""
+    cells, cell_of_point = np.unique(np.floor(points[:, :2] / (LONGEST_BREAK_MM / 4)) @ (1, 1j), return_inverse=True)
     regions = shapely.union_all(shapely.box(cells.real - 2.5, cells.imag - 2.5, cells.real + 2.5, cells.imag + 2.5))
     for region in shapely.get_parts(regions):
-        yield points_mm[shapely.contains_xy(region, cells.real, cells.imag)[cell_of_point]]
+        yield points[shapely.contains_xy(region, cells.real, cells.imag)[cell_of_point]]
 
 
 def _axes(angle_rad: float) -> np.ndarray:
@@ -43,29 +47,32 @@ def _axes(angle_rad: float) -> np.ndarray:
     return np.array([[np.cos(angle_rad), -np.sin(angle_rad)], [np.sin(angle_rad), np.cos(angle_rad)]])
 
 
-def _density(offsets_mm: np.ndarray, spacing_mm: float) -> tuple[np.ndarray, np.ndarray]:
-    """A smooth histogram, and each point's bin. Fine bins keep the grid's own rows from showing in it."""
-    bins = ((offsets_mm - offsets_mm.min()) * (4 / spacing_mm)).astype(np.intp) + 12
-    counts = np.bincount(bins, minlength=bins.max() + 13).astype(np.float32)
-    return cv2.GaussianBlur(counts[None], (25, 1), 3.5)[0], bins
+def _density(cloud: np.ndarray, angle_rad: float, spacing_mm: float) -> tuple[np.ndarray, np.ndarray]:
+    """A smooth histogram across a direction, and each point's bin."""
+    offsets_mm = cloud[:, :2] @ _axes(angle_rad)[:, 1]
+    bins = ((offsets_mm - offsets_mm.min()) * (_BINS / spacing_mm)).astype(np.intp) + 3 * _BINS
+    counts = np.bincount(bins, cloud[:, 2], bins.max() + 3 * _BINS + 1).astype(np.float32)
+    return cv2.GaussianBlur(counts[None], (6 * _BINS + 1, 1), 0.9 * _BINS)[0], bins
 
 
 def _sharpest(cloud: np.ndarray, angles_rad: np.ndarray, spacing_mm: float) -> float:
     """The direction from which the points look most like a line."""
     if len(cloud) > _MOST_POINTS:
         cloud = cloud[np.random.default_rng(0).choice(len(cloud), _MOST_POINTS, replace=False)]
-    return max(angles_rad, key=lambda angle: np.square(_density(cloud @ _axes(angle)[:, 1], spacing_mm)[0]).sum())
+    return max(angles_rad, key=lambda angle: np.square(_density(cloud, angle, spacing_mm)[0]).sum())
 
 
-def _strongest_line(cloud: np.ndarray, spacing_mm: float) -> tuple[float, np.ndarray]:
+def _strongest_line(cloud: np.ndarray, spacing_mm: float) -> tuple[float, np.ndarray, np.ndarray]:
+    """Its direction, the points that give its width, and those that it accounts for."""
     angle_rad = _sharpest(cloud, np.radians(np.arange(-57, 123, 3)), 2 * spacing_mm)
-    member = np.ones(len(cloud), bool)
+    fringe = np.ones(len(cloud), bool)
     for step_deg in (0.5, 0.1):
-        angle_rad = _sharpest(cloud[member], angle_rad + np.radians(np.arange(-6, 7) * step_deg), spacing_mm)
-        density, bins = _density(cloud @ _axes(angle_rad)[:, 1], spacing_mm)
-        run = np.cumsum(density < 0.15 * density.max())
-        member = np.abs(run[bins] - run[density.argmax()]) <= 4
-    return angle_rad, member
+        angle_rad = _sharpest(cloud[fringe], angle_rad + np.radians(np.arange(-6, 7) * step_deg), spacing_mm)
+        density, bins = _density(cloud, angle_rad, spacing_mm)
+        thin_bins = np.cumsum(density < 0.25 * density.max())
+        beyond = np.abs(thin_bins[bins] - thin_bins[density.argmax()])
+        fringe = beyond <= 2 * _BINS
+    return angle_rad, beyond <= 1, fringe
 
 
 def _unbroken(

@@ -23,8 +23,8 @@ class Masks:
 
     def __init__(self, frame: Frame, pixels: np.ndarray) -> None:
         self.frame = frame
-        self.device, self.gap, *extra = cv2.split(pixels * np.float32(1 / 255))
-        self.seam, self.debris, self.hidden = extra if pixels.shape[2] == len(CLASSES) else (None, None, None)
+        self.device, self.gap, *extra = (plane * np.float32(1 / 255) for plane in cv2.split(pixels))
+        self.seam, self.debris, self.vehicle = extra if pixels.shape[2] == len(CLASSES) else (None, None, None)
         self.parting = self.gap if self.seam is None else np.maximum(self.gap, self.seam)
         """Where the two sides of the joint part, whether it is open or shut."""
 
@@ -67,9 +67,12 @@ def find_steel(masks: Masks) -> Steel | None:
     top, bottom = edges
 
     solid &= (np.arange(frame.rows)[:, None] >= top - 2) & (np.arange(frame.rows)[:, None] <= bottom + 2)
-    hull = cv2.convexHull(cv2.findNonZero(solid.view(np.uint8)))[:, 0] + 0.5
+    contours, _ = cv2.findContours(solid.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.concatenate(contours))[:, 0] + 0.5
     between = shapely.Polygon(np.r_[np.c_[columns, top], np.c_[columns, np.maximum(bottom, top + 1)][::-1]])
-    outline = shapely.MultiPoint(hull).convex_hull.buffer(1, join_style="mitre") & between.simplify(0.05)
+    outline = shapely.MultiPoint(hull).convex_hull.buffer(1, join_style="mitre") & between.simplify(
+        0.05, preserve_topology=False
+    )
     outline = max(shapely.get_parts(outline), key=shapely.area)
     return Steel(top, bottom, outline, float(masks.device[solid].mean()))
 

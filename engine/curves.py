@@ -44,10 +44,12 @@ def stiff_curve(x_mm: np.ndarray, y: np.ndarray, at_mm: np.ndarray) -> np.ndarra
         ]
 
     design, weights = basis(x_mm), np.ones(len(x_mm))
-    for _ in range(8):
-        coefficients = np.linalg.lstsq(design * weights[:, None], y * weights, rcond=None)[0]
+    for _ in range(6):
+        coefficients = np.linalg.solve(
+            (design.T * weights) @ design + 1e-9 * np.eye(design.shape[1]), design.T @ (y * weights)
+        )
         residuals = y - design @ coefficients
-        weights = 1 / np.hypot(1, residuals / (2 * spread(residuals) + 1e-6))
+        weights = 1 / (1 + (residuals / (2 * spread(residuals) + 1e-3)) ** 2)
     return basis(at_mm) @ coefficients
 
 
@@ -56,8 +58,8 @@ class Steadied:
     widths_px: np.ndarray
     scatter_px: float
     """Of the smoothed readings about the stiff curve."""
-    in_pinch: bool
-    """The least width lies in a local narrowing."""
+    pinch_px: float
+    """How far the least width lies below the least of the stiff curve."""
 
 
 def steadied(x_mm: np.ndarray, widths_px: np.ndarray) -> Steadied:
@@ -76,4 +78,4 @@ def steadied(x_mm: np.ndarray, widths_px: np.ndarray) -> Steadied:
     for lobe in runs(departure > 0) + runs(departure < 0):
         if np.abs(departure[lobe]).max() > np.clip(4 * scatter_px, 0.45, 1.0):
             kept[lobe] = departure[lobe]
-    return Steadied(np.maximum(base + kept, 0), scatter_px, bool(kept[np.argmin(base + kept)] < 0))
+    return Steadied(np.maximum(base + kept, 0), scatter_px, max(0.0, float(base.min() - (base + kept).min())))

@@ -31,5 +31,10 @@ def weigh(masks: Masks, steel: Steel, openings: Sequence[Opening], row_mm: float
     narrowest = min(openings, key=lambda opening: opening.width[opening.stations].min())
     haze = float(np.median(narrowest.haze[narrowest.stations]))
     u95_mm = row_mm * (0.3 + 2 * narrowest.scatter_px + 0.1 * haze)
-    debris_pct = None if masks.debris is None else min(100, 100 * float(masks.debris.sum() / max(masks.gap.sum(), 1)))
+    debris_pct = None if masks.debris is None else _debris_pct(masks.debris, masks.gap)
     return Evidence(u95_mm, debris_pct, tuple(reasons))
+
+
+def _debris_pct(debris: np.ndarray, gap: np.ndarray) -> float | None:
+    is_open = gap > 0.5
+    return round(100 * float((debris[is_open] > 0.6 * gap[is_open]).mean()), 1) if is_open.any() else None

@@ -4,24 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import cast
 
-import numpy as np
 from pyproj import CRS
 
 from ..schema import COARSEST_LOCATABLE_MM
 from .errors import JointGapError
 from .imagery import reading
 from .inventory import Inventory
-from .model import Model
 from .planning import list_images, plan
 from .records import Sight
 from .scout import scout
-
-
-class _Blind:
-    def scout(self, _overview: np.ndarray) -> np.ndarray:
-        return np.zeros((0, 0))
 
 
 def look_over(
@@ -35,7 +27,7 @@ def look_over(
         try:
             if task.mosaic.pixel_mm <= COARSEST_LOCATABLE_MM:
                 with reading(task.mosaic) as reader:
-                    _, seen = scout(reader, cast(Model, _Blind()), task.near, lambda _: None)
+                    _, seen = scout(reader, None, task.near, lambda _: None)
         except JointGapError as error:
             failures[task.mosaic.paths[0]] = str(error)
         sights.append(task.sight(seen))

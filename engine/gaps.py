@@ -15,7 +15,7 @@ from .chords import RAY_SPACING_MM, Chords, cut, into_cells, past_stones, widest
 from .curves import stiff_curve
 from .frame import Band
 from .ground import Ground, apply, transformed
-from .joint import GapLine, Outline, Reading
+from .joint import GapLine, Outline, Reading, is_too_coarse
 from .teeth import Teeth, find_teeth, pockets
 
 KERB_MM = 100.0
@@ -50,7 +50,7 @@ def measure_gaps(outline: Outline, crs: Any) -> Reading:
         review_reasons=outline.review_reasons,
         openings=outline.openings,
     )
-    if outline.pixel_mm and outline.pixel_mm > COARSEST_MEASURABLE_MM * 1.005:
+    if outline.pixel_mm and is_too_coarse(outline.pixel_mm):
         reason = f"pixels are {outline.pixel_mm:g} mm; a width needs {COARSEST_MEASURABLE_MM:g} mm or finer"
         return replace(unmeasured, status="too_coarse", joint_type=None, review_reasons=(reason,), openings=())
 

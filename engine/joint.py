@@ -6,7 +6,12 @@ from dataclasses import dataclass
 
 from shapely import LineString, MultiPolygon
 
-from ..schema import JointType, Status
+from ..schema import COARSEST_MEASURABLE_MM, JointType, Status
+
+
+def is_too_coarse(pixel_mm: float) -> bool:
+    """A grid's scale factor may put pixels of exactly the limit a little over it."""
+    return pixel_mm > COARSEST_MEASURABLE_MM * 1.005
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from .errors import JointGapError
 from .ground import Ground, transformed
 
 IMAGE_SUFFIXES = frozenset({".tif", ".tiff", ".vrt", ".jp2", ".jpg", ".jpeg", ".png"})
+MODEL_TAG, PIXEL_TAG = "JOINTGAP_MODEL", "JOINTGAP_PIXEL_MM"  # on a probability raster; the size is its imagery's
 MOST_PIXELS = 10**13  # 40 square kilometres at 2 mm
 _FINEST_MM = 0.05
 _GRID_TOLERANCE_PX = 0.02
@@ -81,9 +82,6 @@ class Mosaic:
         in_pixels = shapely.make_valid(transformed(geometry, ~self.transform))
         return max(self.tiles, key=lambda tile: tile.box.intersection(in_pixels).area).path
 
-    def moved(self, east_m: float, north_m: float) -> Mosaic:
-        return replace(self, transform=Affine.translation(east_m, north_m) @ self.transform)
-
 
 def open_raster(path: Path) -> rasterio.DatasetReader:
     try:
@@ -100,20 +98,21 @@ def describe(path: Path, pixel_size_mm: tuple[float, float] | None = None) -> Mo
     """Read a file's header. `pixel_size_mm` (per column, per row) stands in for georeferencing."""
     with open_raster(path) as dataset:
         width, height, transform, crs = dataset.width, dataset.height, dataset.transform, dataset.crs
+        is_placed = (crs and not transform.is_identity) or PIXEL_TAG in dataset.tags()
         if not dataset.count:
             raise JointGapError(f"{path} holds no image of its own; export the one that you want as a GeoTIFF.")
     if width * height > MOST_PIXELS:
         raise JointGapError(
             f"{path} claims {width} by {height} pixels, past the limit of {MOST_PIXELS:.0e}; cut it into tiles."
         )
-    if not crs or transform.is_identity:
+    if not is_placed:
         if pixel_size_mm is None:
             raise JointGapError(
                 f"{path} has no {'position' if crs else 'CRS'} and no pixel size; georeference it, "
                 "or give its pixel sizes in the survey table."
             )
         crs, transform = None, Affine.scale(pixel_size_mm[0] / 1000, -pixel_size_mm[1] / 1000)
-    mosaic = Mosaic((Tile(path, 0, 0, width, height),), transform, crs)
+    mosaic = Mosaic((Tile(path, 0, 0, width, height),), transform, crs or None)
     if not all(_FINEST_MM <= side_mm < math.inf for side_mm in mosaic.pixel_sides_mm):
         raise JointGapError(f"The coordinates of {path} do not fit its CRS; assign the CRS that it was made in.")
     return mosaic

@@ -7,17 +7,23 @@ each column. The width is the sum of the gap's shares, which no threshold has ro
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
 import shapely
 
 from .correct import Masks, Steel
-from .curves import running_median, runs, steadied, stiff_curve
+from .curves import Steadied, running_median, runs, steadied, stiff_curve
 from .teeth import Teeth, find_teeth, pockets
+
+Lane = tuple[np.ndarray, np.ndarray]
+"""An index into a frame: the rows between two offsets from the device's middle, at every column."""
 
 _SLIVER_PX = 0.02  # how wide a shut opening is drawn
 _SHORTEST_SEEN_MM = 60.0
+_HAIRLINE_PX = 2.5
+_BEND_MM = 100.0
 
 
 @dataclass(frozen=True)
@@ -30,9 +36,10 @@ class Opening:
     haze: np.ndarray
     """How many pixels of each column the mask is unsure of; about 1.5 between two sharp edges."""
     stations: np.ndarray
-    """The columns at which the width is the gap: all that are seen, but for fingers."""
+    """The columns at which the width was read: the clear ones, or on a finger joint one for each finger."""
     scatter_px: float = 0.0
-    in_pinch: bool = False
+    pinch_px: float = 0.0
+    """How far the least width lies below the run of the rest."""
     shift_px: float | None = None
     shift_scatter_px: float = 0.0
     clean: float = 0.0
@@ -46,91 +53,115 @@ class Opening:
         return shapely.MultiPolygon(parts).simplify(_SLIVER_PX)
 
 
-def _lane(masks: Masks, steel: Steel, first: float, last: float) -> tuple[np.ndarray, np.ndarray]:
-    """An index to the rows that lie between two offsets from the device's middle."""
-    rows = np.rint(steel.middle).astype(int) + np.arange(int(first), int(last))[:, None]
+def _lane(masks: Masks, steel: Steel, first: int, last: int) -> Lane:
+    rows = np.rint(steel.middle).astype(int) + np.arange(first, last)[:, None]
     return rows.clip(0, masks.frame.rows - 1), np.arange(masks.frame.columns)
 
 
-def _half_height(steel: Steel) -> int:
-    return max(2, round(float(np.median(steel.bottom - steel.top)) / 2))
+def _parting_across(masks: Masks, steel: Steel) -> tuple[np.ndarray, int]:
+    """The parting on the columns that show steel, in rows that follow the device; and the row of its middle."""
+    half = max(2, round(float(np.median(steel.bottom - steel.top)) / 2))
+    rows, columns = _lane(masks, steel, -half, half)
+    on_steel = masks.device[rows[half], columns] > 0.5
+    return masks.parting[rows[:, on_steel], columns[on_steel]], half
 
 
 def teeth_in(masks: Masks, steel: Steel) -> Teeth | None:
-    inside = np.zeros_like(masks.parting)
-    lane = _lane(masks, steel, -_half_height(steel), _half_height(steel))
+    parting, half = _parting_across(masks, steel)
+    if not parting.size:
+        return None
+    profile = parting.mean(axis=1)
+    # A faint hairline has no edges to judge by, but it keeps to one row.
+    is_line = cv2.blur(profile, (1, 3)).max() > 0.35 * parting.max(axis=0).mean() and profile.sum() < 2 * _HAIRLINE_PX
+    if is_line and not (profile > 0.15 * profile.max()).sum() > 4 * _HAIRLINE_PX:
+        return None
+    lane, inside = _lane(masks, steel, -half, half), np.zeros_like(masks.parting)
     inside[lane] = masks.parting[lane]
-    along_row, along_column = (cv2.Scharr(cv2.GaussianBlur(inside, (0, 0), 1), -1, *axis) for axis in ((1, 0), (0, 1)))
+    inside = cv2.GaussianBlur(inside * (masks.device > 0.5), (0, 0), 1.2)
+    along_row, along_column = cv2.Scharr(inside, -1, 1, 0), cv2.Scharr(inside, -1, 0, 1)
     strength = cv2.magnitude(along_row, along_column)
-    edge = strength > 0.3 * strength.max()
-    return find_teeth(along_column[edge], -along_row[edge])
+    edge = strength > 0.25 * strength.max()
+    return find_teeth((along_column * strength)[edge], -(along_row * strength)[edge])
 
 
 def straight_openings(masks: Masks, steel: Steel) -> list[Opening]:
-    half = _half_height(steel)
-    lane = _lane(masks, steel, -half, half)
-    on_steel = masks.device[lane].mean(axis=0) > 0.5
-    profile = masks.parting[lane][:, on_steel].mean(axis=1) if on_steel.any() else np.zeros(0)
-    cells = [cell for cell in runs(profile > 0.15) if profile[cell].max() > 0.3]
-    borders = [
-        0,
-        *((one.stop + next_one.start) // 2 for one, next_one in zip(cells, cells[1:], strict=False)),
-        2 * half,
-    ]
-    openings = []
-    for cell, first, last in zip(cells, borders, borders[1:], strict=False):
-        reach = max(4, (cell.stop - cell.start) // 2)
-        opening = _read(
-            masks, _lane(masks, steel, max(first, cell.start - reach) - half, min(last, cell.stop + reach) - half)
-        )
-        if len(opening.stations):
-            at_mm = np.arange(masks.frame.columns) * masks.frame.pixel_mm
+    parting, half = _parting_across(masks, steel)
+    profile = parting.mean(axis=1) if parting.size else np.zeros(1)
+    # A shut joint's seam may be faint; beside an open cell, something as faint is a stain.
+    least = 0.3 if profile.max() > 0.6 or masks.seam is None else max(0.08, 0.6 * profile.max())
+    cells = [cell for cell in runs(profile > least / 2) if profile[cell].max() > least]
+    borders = [0, *((one.stop + following.start) // 2 for one, following in pairwise(cells)), 2 * half]
+    openings, pixel_mm = [], masks.frame.pixel_mm
+    at_mm = np.arange(masks.frame.columns) * pixel_mm
+    for cell, (first, last) in zip(cells, pairwise(borders), strict=False):
+        reach = max(4, (cell.stop - cell.start) // 3)
+        lane = _lane(masks, steel, max(first, cell.start - reach) - half, min(last, cell.stop + reach) - half)
+        if opening := _read(masks, lane):
             stiff = stiff_curve(at_mm[opening.stations], opening.middle[opening.stations], at_mm)
-            bend = running_median((opening.middle - stiff)[opening.stations], round(100 / masks.frame.pixel_mm))
-            middle = stiff + np.interp(at_mm, at_mm[opening.stations], bend)
-            openings.append(_steady(replace(opening, middle=middle), masks.frame.pixel_mm))
+            every = max(1, round(_BEND_MM / 5 / pixel_mm))
+            bend = running_median((opening.middle - stiff)[opening.stations[::every]], 5)
+            middle = stiff + np.interp(at_mm, at_mm[opening.stations[::every]], bend)
+            openings.append(_steady(replace(opening, middle=middle), pixel_mm))
     return openings
 
 
 def toothed_openings(masks: Masks, steel: Steel, teeth: Teeth) -> list[Opening]:
     """The frame leans as the teeth do."""
-    lane = _lane(masks, steel, -_half_height(steel), _half_height(steel))
-    reached = np.flatnonzero(masks.parting[lane].mean(axis=1) > 0.02) - _half_height(steel)
+    parting, half = _parting_across(masks, steel)
+    profile = parting.mean(axis=1) if parting.size else np.zeros(1)
+    reached = np.flatnonzero(profile > 0.25 * profile.max()) - half
     if not len(reached):
         return []
-    opening = _read(
-        masks, _lane(masks, steel, reached[0] - 4, reached[-1] + 5), has_flanks=teeth.joint_type == "finger"
-    )
-    if not len(opening.stations):
+    lane = _lane(masks, steel, reached[0] - 8, reached[-1] + 9)
+    opening = _read(masks, lane, has_flanks=teeth.joint_type == "finger")
+    if opening is None:
         return []
     if teeth.joint_type == "wave":
         return [_steady(opening, masks.frame.pixel_mm)]
     return _steady_pockets(opening, steel, masks.frame.pixel_mm)
 
 
-def _read(masks: Masks, lane: tuple[np.ndarray, np.ndarray], *, has_flanks: bool = False) -> Opening:
-    gap, parting, device = masks.gap[lane], masks.parting[lane], masks.device[lane]
-    weights = gap + 0.2 * np.maximum(parting - 0.2, 0) + 1e-9
+def _read(masks: Masks, lane: Lane, *, has_flanks: bool = False) -> Opening | None:
+    parting = masks.parting[lane]
+    own = _heaviest_run(parting)
+    gap = masks.gap[lane] * own
+    weights = gap + 0.2 * parting * own + 1e-9
     middle = (weights * (lane[0] + 0.5)).sum(axis=0) / weights.sum(axis=0)
-    haze = (4 * gap * (1 - gap)).sum(axis=0)
-    seen = (device.mean(axis=0) > 0.7) & (parting.max(axis=0) > (0.15 if has_flanks else 0.35))
-    if seen.any() and not has_flanks:  # a side clearance is hazy from end to end
-        seen &= haze < max(4.0, 2 * np.median(haze[seen]))
-    seen = _without_flicker(seen, round(_SHORTEST_SEEN_MM / masks.frame.pixel_mm))
-    return Opening(middle, gap.sum(axis=0, dtype=float), seen, haze, np.flatnonzero(seen))
+    width, haze, peak = gap.sum(axis=0, dtype=float), (4 * gap * (1 - gap)).sum(axis=0), parting.max(axis=0)
+    clear = masks.device[lane].mean(axis=0) > 0.7
+    if not clear.any():
+        return None
+    clear &= peak > (0.15 if has_flanks else 0.4) * np.percentile(peak[clear], 75)
+    if clear.any() and not has_flanks:  # a side clearance is hazy from end to end
+        clear &= haze < 1.5 + 1.5 * np.percentile(haze[clear], 35)
+    seen = _without_flicker(clear, round(_SHORTEST_SEEN_MM / masks.frame.pixel_mm))
+    stations = np.flatnonzero(seen if has_flanks else seen & clear)
+    return Opening(middle, width, seen, haze, stations) if len(stations) > 3 else None
 
 
-def _without_flicker(seen: np.ndarray, shortest: int) -> np.ndarray:
+def _heaviest_run(parting: np.ndarray) -> np.ndarray:
+    """In each column, the unbroken run that holds the most: a bolt or a shadow beside the opening is left out."""
+    rows, columns = parting.shape
+    run = np.cumsum(cv2.dilate(parting, np.ones((3, 1), np.uint8)) < 0.12, axis=0, dtype=np.int32)
+    totals = np.bincount((run * columns + np.arange(columns)).ravel(), parting.ravel(), (rows + 1) * columns)
+    heaviest = totals.reshape(-1, columns).argmax(axis=0)
+    return cv2.dilate((run == heaviest).view(np.uint8), np.ones((3, 1), np.uint8))
+
+
+def _without_flicker(clear: np.ndarray, shortest: int) -> np.ndarray:
     """Bridge the breaks that a stone makes, then drop the islands."""
     kernel = np.ones((1, shortest | 1), np.uint8)
-    closed = cv2.morphologyEx(seen.view(np.uint8)[None], cv2.MORPH_CLOSE, kernel)
+    closed = cv2.morphologyEx(clear.view(np.uint8)[None], cv2.MORPH_CLOSE, kernel)
     return cv2.morphologyEx(closed, cv2.MORPH_OPEN, kernel)[0].view(bool)
+
+
+def _with(opening: Opening, steady: Steadied, width: np.ndarray) -> Opening:
+    return replace(opening, width=width, scatter_px=steady.scatter_px, pinch_px=steady.pinch_px)
 
 
 def _steady(opening: Opening, pixel_mm: float) -> Opening:
     steady = steadied(opening.stations * pixel_mm, opening.width[opening.stations])
-    width = np.interp(np.arange(len(opening.width)), opening.stations, steady.widths_px)
-    return replace(opening, width=width, scatter_px=steady.scatter_px, in_pinch=steady.in_pinch)
+    return _with(opening, steady, np.interp(np.arange(len(opening.width)), opening.stations, steady.widths_px))
 
 
 def _steady_pockets(opening: Opening, steel: Steel, pixel_mm: float) -> list[Opening]:
@@ -141,13 +172,17 @@ def _steady_pockets(opening: Opening, steel: Steel, pixel_mm: float) -> list[Ope
         return []
     columns = np.array([middle[len(middle) // 2] for middle in middles])
     depths = np.array([np.median(opening.width[middle]) for middle in middles])
+    haze = np.array([np.median(opening.haze[middle]) for middle in middles])
     in_far_row = offsets[columns] > np.mean(np.percentile(offsets[columns], [10, 90]))
     row_step = np.median(depths[in_far_row]) - np.median(depths[~in_far_row]) if 0 < in_far_row.mean() < 1 else 0.0
-    steady = steadied(columns * pixel_mm, depths - row_step * in_far_row)
+    clear = haze < 1.5 + 1.5 * np.median(haze)
+    steady = steadied(columns[clear] * pixel_mm, (depths - row_step * in_far_row)[clear])
     # The plates move as one, so a small step between the rows is the light's doing.
-    depths = steady.widths_px + row_step * (in_far_row if abs(row_step) > 2 else 0.5)
+    depths = np.interp(columns, columns[clear], steady.widths_px) + row_step * (
+        in_far_row if abs(row_step) > 3 else 0.5
+    )
     width = opening.width.copy()
     for middle, depth in zip(middles, depths, strict=True):
         width[max(middle[0] - 1, 0) : middle[-1] + 2] = depth
-    scatter_px = steady.scatter_px + min(abs(row_step), 2) / 4
-    return [replace(opening, width=width, stations=columns, scatter_px=scatter_px, in_pinch=steady.in_pinch)]
+    steady = replace(steady, scatter_px=steady.scatter_px + min(abs(row_step), 3) / 8)
+    return [replace(_with(opening, steady, width), stations=columns[clear])]

@@ -11,11 +11,11 @@ from typing import Any
 import shapely
 from pyproj import CRS
 
-from ..schema import COARSEST_MEASURABLE_MM
 from .crs import reproject, widen
 from .errors import JointGapError
 from .ground import transformed
 from .inventory import Inventory
+from .joint import is_too_coarse
 from .mosaic import IMAGE_SUFFIXES, Mosaic, describe, join
 from .records import Sight
 from .survey_table import pixel_size_mm
@@ -37,7 +37,7 @@ class Task:
 
     @property
     def is_too_coarse(self) -> bool:
-        return self.mosaic.pixel_mm > COARSEST_MEASURABLE_MM * 1.005
+        return is_too_coarse(self.mosaic.pixel_mm)
 
     @property
     def pixels(self) -> float:

@@ -65,9 +65,12 @@ def _padded(size_px: int) -> int:
 
 
 def scout(
-    reader: Reader, model: Model, near: shapely.Geometry | None, progress: Callable[[float], None]
+    reader: Reader, model: Model | None, near: shapely.Geometry | None, progress: Callable[[float], None]
 ) -> tuple[list[Band], shapely.Geometry]:
-    """Bands that may hold a joint, and the part of the map in which there were pixels to look at."""
+    """Bands that may hold a joint, and the part of the map in which there were pixels to look at.
+
+    Without a model, only the latter is found.
+    """
     mosaic, overview = reader.mosaic, Overview(reader)
     area = transformed(mosaic.extent if near is None else mosaic.extent & near, ~overview.to_map)
     shapely.prepare(area)
@@ -84,21 +87,23 @@ def scout(
 
     def look(pixels: np.ndarray, start: np.ndarray, corner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         has_data = _has_data(pixels)
-        likely = model.scout(pixels) > _THRESHOLD if has_data.any() else np.zeros((0, 0), bool)
-        points = (np.argwhere(likely)[:, ::-1] + 0.5) * SCOUT_STRIDE + start
-        return points[((points >= corner) & (points < corner + _BLOCK_PX)).all(axis=1)], has_data
+        chance = model.scout(pixels) if model and has_data.any() else np.zeros((0, 0))
+        points = (np.argwhere(chance > _THRESHOLD)[:, ::-1] + 0.5) * SCOUT_STRIDE + start
+        is_own = ((points >= corner) & (points < corner + _BLOCK_PX)).all(axis=1)
+        return np.c_[points, chance[chance > _THRESHOLD]][is_own], has_data
 
-    points, seen = [np.empty((0, 2))], []
+    points, seen = [np.empty((0, 3))], []
     looks = overlapped(look, (with_margin(*corner) for corner in corners))
     for done, (corner, (found, has_data)) in enumerate(zip(corners, looks, strict=True), 1):
-        points.append(found[shapely.contains_xy(area, *found.T)])
+        points.append(found[shapely.contains_xy(area, *found.T[:2])])
         to_overview = Affine.translation(*(max(at - _MARGIN_PX, 0) for at in corner)) @ Affine.scale(_COVER_STEP_PX)
         seen += [shapely.geometry.shape(patch) for patch, _ in shapes(has_data, has_data, transform=to_overview)]
         progress(done / len(corners))
 
     to_ground = mosaic.ground.from_map @ overview.to_map
     spacing_mm = SCOUT_STRIDE * math.sqrt(abs(to_ground.determinant))
-    bands = find_bands(apply(to_ground, np.concatenate(points)), spacing_mm)
+    likely = np.concatenate(points)
+    bands = find_bands(apply(to_ground, likely[:, :2]), spacing_mm, weights=likely[:, 2] ** 3)
     return bands, transformed(shapely.union_all(seen).simplify(_COVER_STEP_PX) & area, overview.to_map)
 
 

@@ -1,37 +1,39 @@
-"""From imagery to a raster of class shares that holds only the blocks near joints."""
+"""From imagery to a raster of class shares, which holds only the blocks near joints."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import rasterio
 import shapely
-from affine import Affine
-from rasterio.windows import Window
 
 from ..schema import COARSEST_LOCATABLE_MM, COARSEST_MEASURABLE_MM
+from .bands import find_bands
 from .errors import JointGapError
 from .frame import Band, Frame
-from .ground import transformed
-from .imagery import Reader, reading, warp
-from .model import CLASSES, SIZE_STEP_PX, STRIP_PIXEL_MM, Model
-from .mosaic import Mosaic, Tile
+from .ground import apply
+from .imagery import Reader, reading
+from .model import CLASSES, SIZE_STEP_PX, Model
+from .mosaic import Mosaic
 from .parallel import overlapped
+from .probability import ProbabilityRaster, working_pixel_mm
 from .scout import scout
 
-MODEL_TAG, PIXEL_TAG = "JOINTGAP_MODEL", "JOINTGAP_PIXEL_MM"
-_BLOCK_PX = 256
-_STRETCH_PX, _OVERLAP_PX = 768, 96
-_END_MARGIN_MM, _SIDE_MARGIN_PX = 300.0, 36
+_STRETCH_PX, _OVERLAP_PX = 768, 64
+_END_MARGIN_MM, _SIDE_MARGIN_PX = 300.0, 28
 _SCOUT_SHARE = 0.4  # of the progress
 _FAINTEST = 3  # of 255; below this is noise, which would only defeat compression
+_MOST_ASKEW_RAD = math.radians(2.5)
+_MOST_LOOKS = 8
+_POINT_STEP_PX = 6
 
 
-def working_pixel_mm(mosaic: Mosaic) -> float:
-    return float(np.clip(min(mosaic.pixel_sides_mm), *STRIP_PIXEL_MM))
+class Segmented(NamedTuple):
+    geotiff: bytes
+    seen: shapely.Geometry
+    """The part of the map that was searched and had pixels."""
 
 
 def strip_frame(mosaic: Mosaic, band: Band) -> Frame:
@@ -43,72 +45,49 @@ def strip_frame(mosaic: Mosaic, band: Band) -> Frame:
 def segment(
     mosaic: Mosaic,
     model: Model,
-    destination: Path,
     *,
     near: shapely.Geometry | None = None,
     progress: Callable[[float], None] = lambda _: None,
-) -> shapely.Geometry:
-    """Write the probability raster, looking only `near` an area of the map. Returns the area that was seen."""
+) -> Segmented:
+    """Segment whatever the scout finds `near` an area of the map."""
     if mosaic.pixel_mm > COARSEST_LOCATABLE_MM:
         raise JointGapError(
             f"{mosaic.paths[0]} has {mosaic.pixel_mm:.0f} mm pixels, too coarse to show a joint; "
             f"measuring needs {COARSEST_MEASURABLE_MM:g} mm or finer."
         )
-    with reading(mosaic) as reader, _create(probability_grid(mosaic, destination)) as raster:
-        raster.descriptions = CLASSES
-        raster.update_tags(**{MODEL_TAG: model.name, PIXEL_TAG: mosaic.pixel_mm})
+    with reading(mosaic) as reader, ProbabilityRaster(mosaic, model.name) as raster:
         bands, seen = scout(reader, model, near, lambda done: progress(done * _SCOUT_SHARE))
-        for done, band in enumerate(bands, 1):
-            _store(raster, *_follow(reader, model, strip_frame(mosaic, band)))
+        strips: list[shapely.Polygon] = []
+        for done, band in enumerate(sorted(bands, key=lambda band: -band.length_mm), 1):
+            if not any(strip.contains(band.frame(mosaic.ground, 1).outline) for strip in strips):
+                for frame, shares in _follow(reader, model, band):
+                    raster.add(frame, shares)
+                    strips.append(frame.outline)
             progress(_SCOUT_SHARE + (1 - _SCOUT_SHARE) * done / len(bands))
-    return seen
+        return Segmented(raster.finish(), seen)
 
 
-def probability_grid(mosaic: Mosaic, path: Path) -> Mosaic:
-    """The grid of a mosaic's probability raster: its own, with pixels of the size that the U-Net works at."""
-    per_column, per_row = (working_pixel_mm(mosaic) / side_mm for side_mm in mosaic.pixel_sides_mm)
-    tile = Tile(path, 0, 0, math.ceil(mosaic.width / per_column), math.ceil(mosaic.height / per_row))
-    return Mosaic((tile,), mosaic.transform @ Affine.scale(per_column, per_row), mosaic.crs)
+def _follow(reader: Reader, model: Model, band: Band) -> list[tuple[Frame, np.ndarray]]:
+    """The strip of the joint in a band, if there is one.
 
-
-def _create(grid: Mosaic) -> rasterio.io.DatasetWriter:
-    return rasterio.open(
-        grid.paths[0],
-        "w+",
-        driver="GTiff",
-        width=grid.width,
-        height=grid.height,
-        count=len(CLASSES),
-        dtype="uint8",
-        crs=grid.crs,
-        transform=grid.transform,
-        tiled=True,
-        blockxsize=_BLOCK_PX,
-        blockysize=_BLOCK_PX,
-        interleave="band",
-        compress="packbits",
-        sparse_ok=True,
-        bigtiff="yes",
-    )
-
-
-def _follow(reader: Reader, model: Model, frame: Frame) -> tuple[Frame, np.ndarray]:
-    """Segment a strip, and go on past either end for as long as the joint does: the scout may have lost it."""
-    shares = _segment_strip(reader, model, frame)
-    more, redone = _STRETCH_PX // 2, min(2 * _OVERLAP_PX, frame.columns // 2 // SIZE_STEP_PX * SIZE_STEP_PX)
-    while _holds_steel(shares[0, :, :16]):
-        frame = frame.stretch(-more, frame.columns)
-        start = _segment_strip(reader, model, frame.stretch(0, more + redone))
-        shares = np.dstack([start[..., : more + redone // 2], shares[..., redone // 2 :]])
-    while _holds_steel(shares[0, :, -16:]):
-        frame = frame.stretch(0, frame.columns + more)
-        end = _segment_strip(reader, model, frame.stretch(frame.columns - more - redone, frame.columns))
-        shares = np.dstack([shares[..., : shares.shape[2] - redone // 2], end[..., redone // 2 :]])
-    return frame, shares
-
-
-def _holds_steel(device: np.ndarray) -> bool:
-    return bool((device.mean(axis=1) > 128).sum() > 4)
+    The scout's band may be askew, narrow or short, so the U-Net looks again until the steel lies inside its strip.
+    """
+    for _ in range(_MOST_LOOKS):
+        frame = strip_frame(reader.mosaic, band)
+        shares = _segment_strip(reader, model, frame)
+        points_px = np.argwhere(shares[0, ::_POINT_STEP_PX, ::_POINT_STEP_PX] > 127)[:, ::-1] * _POINT_STEP_PX + 0.5
+        to_ground = reader.mosaic.ground.from_map @ frame.to_map
+        found = find_bands(apply(to_ground, points_px), _POINT_STEP_PX * frame.pixel_mm)
+        if not found:
+            return []
+        steel = max(found, key=lambda band: band.length_mm * band.width_mm)
+        corners_px = apply(~frame.to_map, shapely.get_coordinates(steel.frame(reader.mosaic.ground, 1).outline))
+        room_px = np.minimum(corners_px.min(axis=0), (frame.columns, frame.rows) - corners_px.max(axis=0))
+        runs_on, is_cut = room_px < 2 * _POINT_STEP_PX
+        if not (runs_on or is_cut or abs(math.sin(steel.angle_rad - band.angle_rad)) > _MOST_ASKEW_RAD):
+            break
+        band = steel.grown(steel.length_mm / 2 * runs_on, steel.width_mm / 4 * is_cut)
+    return [(frame, shares)]
 
 
 def _segment_strip(reader: Reader, model: Model, frame: Frame) -> np.ndarray:
@@ -133,22 +112,3 @@ def _segment_strip(reader: Reader, model: Model, frame: Frame) -> np.ndarray:
         held += np.minimum(shares, ~held)  # two roundings up must not wrap round
     blended *= blended >= _FAINTEST
     return blended
-
-
-def _store(raster: rasterio.io.DatasetWriter, frame: Frame, shares: np.ndarray) -> None:
-    if not (shares[0] > 127).any():
-        return
-    to_strip = ~frame.to_map @ raster.transform
-    reach = transformed(frame.outline, ~raster.transform) & shapely.box(0, 0, raster.width, raster.height)
-    if reach.is_empty:
-        return
-    left, top, right, bottom = (int(bound) for bound in reach.bounds)
-    for y in range(top - top % _BLOCK_PX, bottom, _BLOCK_PX):
-        for x in range(left - left % _BLOCK_PX, right, _BLOCK_PX):
-            if not reach.intersects(shapely.box(x, y, x + _BLOCK_PX, y + _BLOCK_PX)):
-                continue
-            window = Window(x, y, min(_BLOCK_PX, raster.width - x), min(_BLOCK_PX, raster.height - y))
-            to_block = to_strip @ Affine.translation(x, y)
-            block = np.stack([warp(plane, to_block, (window.height, window.width)) for plane in shares])
-            if block.any():
-                raster.write(np.maximum(block, raster.read(window=window)), window=window)

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from rasterio.windows import Window
 
-from ..schema import COARSEST_MEASURABLE_MM, JointType
+from ..schema import JointType
 from .bands import find_bands
 from .correct import Masks, find_steel
 from .errors import JointGapError
@@ -18,12 +18,11 @@ from .evidence import is_joint, weigh
 from .frame import Frame
 from .ground import apply, transformed
 from .imagery import Reader, reading
-from .joint import Outline
-from .mosaic import Mosaic, Tile
+from .joint import Outline, is_too_coarse
+from .mosaic import PIXEL_TAG, Mosaic, Tile
 from .openings import straight_openings, teeth_in, toothed_openings
 from .pixels import mask_decoder
 from .refine import refined
-from .segment import PIXEL_TAG
 
 _POINT_SPACING_MM = 20.0
 _MARGIN_MM = 60.0
@@ -44,7 +43,7 @@ def vectorize(mask: Mosaic, imagery: Mosaic | None = None, *, decks: Sequence[sh
         points = [np.empty((0, 2)), *(found for tile in mask.tiles for found in _steel_points(reader, tile, step_px))]
         points_mm = apply(mask.ground.from_map @ mask.transform, np.concatenate(points))
         outlines: list[Outline] = []
-        bands = find_bands(points_mm, step_px * mask.pixel_mm, mask.ground.to_mm(np.array(decks, object)))
+        bands = find_bands(points_mm, step_px * mask.pixel_mm, decks_mm=mask.ground.to_mm(np.array(decks, object)))
         for band in sorted(bands, key=lambda band: -band.length_mm):
             frame = band.grown(_MARGIN_MM, _MARGIN_MM).frame(mask.ground, min(mask.pixel_sides_mm))
             outline = _outline(reader, pixels, frame, source_mm)
@@ -78,7 +77,7 @@ def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: flo
     if steel is None:
         return None
     device = shapely.MultiPolygon([transformed(steel.outline, frame.to_map)])
-    if source_mm > COARSEST_MEASURABLE_MM * 1.005:
+    if is_too_coarse(source_mm):
         return Outline(device, (), pixel_mm=source_mm)
 
     teeth = teeth_in(masks, steel)
