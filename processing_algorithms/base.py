@@ -73,7 +73,7 @@ class Job:
 
     def _reword(self, message: str) -> str:
         """An engine's message with the dialog's names for layers and options, and with no word of drafts."""
-        message = message.replace(f"\nThe result is {self.folder / RESULT}.", "")
+        message = re.sub(rf"\n.*{re.escape(str(self.folder / RESULT))}\.?$", "", message)
         message = self.outputs.as_the_user_knows(self.inputs.as_the_user_knows(message))
         return re.sub(r"(?<= )--([a-z-]+)", self.inputs.label_of, message)
 

@@ -49,6 +49,7 @@ def test_qgis_process_writes_every_layer(qgis_process, deck, sample_mm, tmp_path
     inputs = ["IMAGERY=deck.tif", "BRIDGES=bridges.gpkg"]
     done = qgis_process("run", "jointgap:measure", "--", *inputs, *words(outputs), "REPORT=report.html", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+    assert "result.gpkg" not in done.stdout  # the engine's draft
     layers = {name: rows(tmp_path / file) for name, file in outputs.items()}
     assert gaps_mm(tmp_path / "joints.gpkg") == pytest.approx(sample_mm, abs=0.1)
     assert {row["bridge_id"] for row in layers["OUTPUT"] + layers["JOINTS"]} == {"000042"}
