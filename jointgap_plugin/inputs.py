@@ -27,6 +27,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType
 
+from .crs import sound
 from .fields import as_text, plain
 from .places import Place, label, place_of, safe_file_name
 from .rasters import ENGINE_SUFFIXES, RasterExport, local_image, sources_of
@@ -73,7 +74,7 @@ class Inputs:
             case "file":
                 return Path(algorithm.parameterAsFile(*arguments)).absolute()
             case "crs":
-                return algorithm.parameterAsCrs(*arguments).toWkt(Qgis.CrsWktVariant.Preferred) or None
+                return sound(algorithm.parameterAsCrs(*arguments)).toWkt(Qgis.CrsWktVariant.Preferred) or None
         return algorithm.parameterAsString(*arguments) or None
 
     def varies(self, name: str) -> bool:

@@ -89,7 +89,8 @@ def _engine(python: Path, arguments: Sequence[str]) -> Iterator[subprocess.Popen
         json.dump([str(PLUGIN_FOLDER.parent), PLUGIN_FOLDER.name, "--messages", *arguments], request)
         request.seek(0)
         try:
-            process = subprocess.Popen(  # nosec B603: no shell, and only the interpreter is not constant
+            # No shell, and only the interpreter is not a constant.
+            process = subprocess.Popen(  # nosec B603
                 [str(python), "-I", "-X", "utf8", "-c", _BOOTSTRAP],
                 stdin=request,
                 stdout=subprocess.PIPE,

@@ -11,7 +11,6 @@ from pathlib import Path
 from osgeo import gdal
 from qgis.core import (
     Qgis,
-    QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsCsException,
     QgsDistanceArea,
@@ -29,6 +28,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import Qt
 
+from .crs import sound
 from .launcher import stop_if_canceled
 from .places import label, place_of, safe_file_name
 from .table_files import Features
@@ -48,10 +48,13 @@ def local_image(layer: QgsRasterLayer, folder: Path) -> Path | None:
     path = Path(place.store)
     if Path(layer.source()).absolute() != path:  # inside an archive, or opened with options
         return None
-    if not layer.crs().isValid() or layer.crs() == layer.dataProvider().crs():
+    crs = sound(layer.crs())
+    if not crs.isValid() or crs == sound(layer.dataProvider().crs()):
         return path
     # The user assigned the CRS in QGIS. The stand-in keeps the name by which a survey table knows the image.
-    gdal.Translate(str(folder / path.name), str(path), format="VRT", outputSRS=_wkt(layer.crs()))
+    gdal.Translate(
+        str(folder / path.name), str(path), format="VRT", outputSRS=crs.toWkt(Qgis.CrsWktVariant.PreferredGdal)
+    )
     return folder / path.name
 
 
@@ -74,11 +77,11 @@ class RasterExport:
         feedback: QgsProcessingFeedback,
     ) -> None:
         self._layer, self._context, self._feedback = layer, context, feedback
-        self._extent, self._pixel_mm = layer.extent(), pixel_mm
+        self._extent, self._crs, self._pixel_mm = layer.extent(), sound(layer.crs()), pixel_mm
         self._has_grid = bool(layer.dataProvider().capabilities() & Qgis.RasterInterfaceCapability.Size)
         if not self._has_grid and not pixel_mm:
             raise self._refusal(tr("{layer} does not tell its pixel size: give that of its imagery under Advanced."))
-        if not layer.crs().isValid():
+        if not self._crs.isValid():
             raise self._refusal(tr("{layer} has no CRS: set one in the layer's properties."))
 
     def around(self, bridges: Features | None, distance_m: float | None, folder: Path) -> list[Path]:
@@ -105,7 +108,7 @@ class RasterExport:
         return mosaics
 
     def _surroundings(self, bridges: Features, distance_m: float | None) -> Iterator[QgsGeometry]:
-        transform = QgsCoordinateTransform(bridges.crs, self._layer.crs(), self._context.transformContext())
+        transform = QgsCoordinateTransform(bridges.crs, self._crs, self._context.transformContext())
         within = QgsGeometry.fromRect(self._extent)
         for bridge in bridges.rows:
             geometry = bridge.geometry()
@@ -153,7 +156,7 @@ class RasterExport:
         set_options(["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1"])
         try:
             outcome = writer.writeRaster(
-                pipe, width, height, tile, self._layer.crs(), self._context.transformContext(), reading
+                pipe, width, height, tile, self._crs, self._context.transformContext(), reading
             )
         finally:
             self._feedback.canceled.disconnect(reading.cancel)
@@ -165,7 +168,7 @@ class RasterExport:
 
     def _units_per_m(self, at: QgsPointXY) -> tuple[float, float]:
         """Map units in a metre of ground, eastwards and northwards."""
-        crs = self._layer.crs()
+        crs = self._crs
         nominal = QgsUnitTypes.fromUnitToUnitFactor(Qgis.DistanceUnit.Meters, crs.mapUnits())
         ruler = QgsDistanceArea()
         ruler.setSourceCrs(crs, self._context.transformContext())
@@ -182,7 +185,3 @@ def _spans(start_px: float, end_px: float) -> list[tuple[int, int]]:
     """Offset and length of each tile along one axis."""
     start, end = math.floor(start_px + 1e-3), math.ceil(end_px - 1e-3)
     return [(offset, min(TILE_PX, end - offset)) for offset in range(start, end, TILE_PX)]
-
-
-def _wkt(crs: QgsCoordinateReferenceSystem) -> str:
-    return crs.toWkt(Qgis.CrsWktVariant.PreferredGdal)

@@ -16,6 +16,7 @@ from qgis.core import (
 )
 
 from ..schema import BRIDGES, JOINTS
+from .crs import sound
 from .fields import Row, as_text, row_of
 from .table_files import Features
 from .text import tr
@@ -40,7 +41,9 @@ def joint_rows(
 ) -> list[Row]:
     """The joints that lie on one of `bridges`, each with its location."""
     _require(joints, [field.name for field in _JOINT_FIELDS], "JOINTS")
-    to_wgs84 = QgsCoordinateTransform(joints.crs, QgsCoordinateReferenceSystem("EPSG:4326"), context.transformContext())
+    to_wgs84 = QgsCoordinateTransform(
+        joints.crs, sound(QgsCoordinateReferenceSystem("EPSG:4326")), context.transformContext()
+    )
     ids = {as_text(bridge[id_field]) for bridge in bridges.rows} - {None}
     rows = [row_of(joint, _JOINT_FIELDS) | {"location": _location(joint, to_wgs84)} for joint in joints.rows]
     left_out = ", ".join(str(row["joint_id"]) for row in rows if row["bridge_id"] not in ids)

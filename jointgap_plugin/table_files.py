@@ -25,6 +25,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType
 
+from .crs import sound
 from .fields import gather, plain
 from .text import tr
 
@@ -47,7 +48,7 @@ class Features:
 
     @classmethod
     def of(cls, source: QgsFeatureSource) -> Features:
-        return cls(source.fields().toList(), source.wkbType(), source.sourceCrs(), list(source.getFeatures()))
+        return cls(source.fields().toList(), source.wkbType(), sound(source.sourceCrs()), list(source.getFeatures()))
 
     def columns(self, keep: Callable[[str], bool]) -> Columns:
         """The fields whose names pass `keep`. Their values come row by row, to spare memory on a large inventory."""
@@ -72,7 +73,7 @@ def read_result(path: Path, table: str) -> Features:
     for row in rows:
         row.deleteAttribute(0)
         row.setFields(fields, False)
-    return Features(fields.toList(), layer.wkbType(), layer.crs(), rows, provenance_of(path, table) or {})
+    return Features(fields.toList(), layer.wkbType(), sound(layer.crs()), rows, provenance_of(path, table) or {})
 
 
 def provenance_of(path: Path, table: str) -> dict[str, str] | None:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from qgis.core import QgsTransaction
+from qgis.PyQt import sip
 
 from .live_table import GEOPACKAGE, SHAPEFILE, LiveTable
 from .text import tr
@@ -45,8 +46,8 @@ def _transaction(table: LiveTable) -> Iterator[QgsTransaction]:
     transaction = QgsTransaction.create({table.layer})
     if transaction is None:
         raise table.refusal(tr("it offers no transactions"))
-    _require(table, *transaction.begin())
     try:
+        _require(table, *transaction.begin())
         if table.kind == GEOPACKAGE:
             _execute(table, "UPDATE gpkg_contents SET table_name = table_name WHERE 0")  # takes the write lock
         else:
@@ -55,6 +56,7 @@ def _transaction(table: LiveTable) -> Iterator[QgsTransaction]:
         _require(table, *transaction.commit())
     finally:
         transaction.rollback()  # does nothing after a commit
+        sip.delete(transaction)  # the traceback of an error would keep its connection open
 
 
 @contextmanager

@@ -113,31 +113,32 @@ class Algorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
-        wanted = self.destinationParameterDefinitions()
-        destinations = [d for p in wanted if (d := destination_of(p, parameters.get(p.name()), context))]
         try:
-            with (
-                tempfile.TemporaryDirectory(prefix="jointgap-", ignore_cleanup_errors=True) as folder,
-                Outputs(destinations, parameters, context) as outputs,
-            ):
-                inputs = Inputs(self, parameters, context, feedback, Path(folder))
-                check_destinations(destinations, list(inputs.places()), self.decisions_carried(inputs))
-                outputs.prepare()
-                results = self.execute(Job(inputs, outputs, context, feedback, Path(folder)))
-                if destinations:
-                    stop_if_canceled(feedback)
-                return results | outputs.publish()
+            return self._process(parameters, context, feedback)
+        except QgsProcessingException as error:
+            message = str(error)
         except OSError as error:
             message = tr("A working file in {folder} cannot be written ({cause}): free some space there.")
-            cause = error.strerror or error
-            raise QgsProcessingException(message.format(folder=tempfile.gettempdir(), cause=cause)) from error
+            message = message.format(folder=tempfile.gettempdir(), cause=error.strerror or error)
+        # A fresh error: QGIS never frees the traceback, which would keep every feature and open file alive.
+        raise QgsProcessingException(message)
 
-    def decisions_carried(self, inputs: Inputs) -> Collection[str]:
-        """The joints whose decisions come in with the input, and so may be overwritten in an earlier output."""
-        rows = inputs.features("JOINTS").rows if "JOINTS" in inputs else []
-        if not rows or min(map(rows[0].fieldNameIndex, ("joint_id", "decision"))) < 0:
-            return ()
-        return {row["joint_id"] for row in rows if plain(row["decision"])}
+    def _process(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        wanted = self.destinationParameterDefinitions()
+        destinations = [d for p in wanted if (d := destination_of(p, parameters.get(p.name()), context))]
+        with (
+            tempfile.TemporaryDirectory(prefix="jointgap-", ignore_cleanup_errors=True) as folder,
+            Outputs(destinations, parameters, context) as outputs,
+        ):
+            inputs = Inputs(self, parameters, context, feedback, Path(folder))
+            check_destinations(destinations, list(inputs.places()), _decided_joints(inputs))
+            outputs.prepare()
+            results = self.execute(Job(inputs, outputs, context, feedback, Path(folder)))
+            if destinations:  # an update has committed by now
+                stop_if_canceled(feedback)
+            return results | outputs.publish()
 
 
 class Step(Algorithm):
@@ -166,3 +167,11 @@ class ModelAlgorithm(Algorithm):
 
 def _is_finding(field: str) -> bool:
     return field.lower() in BRIDGES.names
+
+
+def _decided_joints(inputs: Inputs) -> Collection[str]:
+    """The joints whose decisions come in with the input, and so may be overwritten in an earlier output."""
+    rows = inputs.features("JOINTS").rows if "JOINTS" in inputs else []
+    if not rows or min(map(rows[0].fieldNameIndex, ("joint_id", "decision"))) < 0:
+        return ()
+    return {row["joint_id"] for row in rows if plain(row["decision"])}

@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import re
@@ -10,7 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from qgis.core import QgsApplication, QgsProject
+from qgis.core import QgsApplication, QgsMapLayer, QgsProject
+from qgis.PyQt import sip
 
 from jointgap.jointgap_plugin.provider import JointGapProvider
 from jointgap.tests.processing.helpers import Database, gaps_mm, run
@@ -23,6 +25,10 @@ def provider(qgis_processing):
     provider = JointGapProvider()
     added = QgsApplication.processingRegistry().addProvider(provider)
     yield provider
+    # QGIS never frees the traceback of a refusal, and the layers that it holds crash if they outlive QGIS.
+    for layer in [item for item in gc.get_objects() if issubclass(type(item), QgsMapLayer)]:
+        if not sip.isdeleted(layer) and sip.ispyowned(layer):
+            sip.delete(layer)
     if added:
         QgsApplication.processingRegistry().removeProvider(provider)
 
@@ -73,7 +79,7 @@ def qgis_process(repository, tmp_path_factory):
     plugins = home / "profiles/default/python/plugins"
     plugins.mkdir(parents=True)
     (plugins / "jointgap").symlink_to(repository)
-    environment = os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(home), "JOINTGAP_PYTHON": sys.executable}
+    environment = {"JOINTGAP_PYTHON": sys.executable, **os.environ, "QGIS_CUSTOM_CONFIG_PATH": str(home)}
 
     def call(*arguments, **options):
         command = ["qgis_process", *map(str, arguments)]

@@ -1,6 +1,7 @@
 """Sinks: nothing of the user's is lost, and an output is whole or absent."""
 
 import csv
+import queue
 import resource
 import shutil
 import sqlite3
@@ -10,12 +11,14 @@ import processing
 import pytest
 from osgeo import gdal, ogr
 from qgis.core import (
+    QgsCoordinateReferenceSystem,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QThreadPool
 
 from jointgap import schema
 from jointgap.jointgap_plugin.table_files import Features, merge_geopackage, provenance_of, write_table
@@ -90,6 +93,17 @@ def test_no_input_file_is_replaced_even_through_a_link(deck, tmp_path, output, s
     (link := tmp_path / f"link.{deck[source].rpartition('.')[2]}").symlink_to(deck[source])
     with pytest.raises(QgsProcessingException, match="also an input"):
         run("measure", **deck, **{output: str(link)})
+
+
+def test_the_crs_survives_the_end_of_the_thread_that_first_read_it(owned):
+    source, pool, read = f"{owned}|layername=assets", QThreadPool(), queue.SimpleQueue()
+    QgsCoordinateReferenceSystem.invalidateCache()
+    QgsCoordinateReferenceSystem("EPSG:5186")
+    pool.start(lambda: read.put(QgsVectorLayer(source).crs()))
+    assert read.get().toWkt()
+    pool.waitForDone()  # which ends its threads
+    output = attach(source, OUTPUT=str(owned))["OUTPUT"]
+    assert (rows(output)[0]["gap_min_mm"], QgsVectorLayer(output).crs().authid()) == (12, "EPSG:5186")
 
 
 def test_a_source_of_a_virtual_raster_is_an_input_too(deck, tmp_path):

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from qgis.core import QgsProcessingException, QgsProcessingFeedback, QgsVectorLayer
 
+from jointgap.jointgap_plugin.table_files import Features, write_table
 from jointgap.tests.processing.helpers import joint, ogr2ogr, rows, run, survey
 
 HOSTILE = "O'Neil\"; DROP TABLE assets; --"
@@ -236,3 +237,14 @@ def test_the_files_other_layers_still_read_in_the_project(store, project):
     for gap_mm in (12, 14):
         update(store, survey(joint(gap_mm)))
         assert rows(roads) == before
+
+
+@only(".gpkg")
+def test_qgis_process_ends_cleanly_after_a_refusal(store, qgis_process, tmp_path):
+    result, path = survey(joint(12, day=None)), tmp_path / "result.gpkg"
+    for name in ("JOINTS", "BRIDGES"):
+        write_table(path, name, Features.of(result[name]))
+        result[name] = f"{path}|layername={name}"
+    words = [f"{name}={value}" for name, value in (result | {"ASSETS": store.path}).items()]
+    done = qgis_process("run", "jointgap:updateassets", "--", *words)
+    assert (done.returncode, "no survey_date" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
