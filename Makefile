@@ -2,7 +2,6 @@ PYTHON ?= python3
 ENV ?= .env
 RUN := tools/in-env $(ENV)
 BARE_QGIS := .env-qgis-3.40 .env-qgis-3.44
-QGIS_TESTS := tests/processing tests/desktop
 
 .PHONY: demo test test-install lint bench zip styles
 
@@ -19,10 +18,11 @@ demo: $(ENV)/.built zip
 		PROFILE=demo/gap_profile.gpkg REPORT=demo/report.html
 	@echo "The layers are in $(CURDIR)/demo. Open $(CURDIR)/demo/report.html to see each joint."
 
-# Two processes, since the engine's libraries and QGIS's do not share one safely.
+# Separate processes, since the engine's libraries and QGIS's do not share one safely.
 test: $(ENV)/.built
-	$(RUN) pytest -p no:pytest_qgis $(addprefix --ignore=,$(QGIS_TESTS) tests/install)
-	$(RUN) pytest $(QGIS_TESTS)
+	$(RUN) pytest -p no:pytest_qgis $(addprefix --ignore=,tests/processing tests/desktop tests/install)
+	$(RUN) pytest tests/processing
+	$(RUN) pytest tests/desktop
 
 # Install as users do: the ZIP into a QGIS that has none of our packages, and pip from a wheel and from git.
 test-install: $(ENV)/.built $(BARE_QGIS)

@@ -16,6 +16,8 @@ from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsRubberBand
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor
 
+from ..crs import sound
+
 GRIP_PX = 10
 
 
@@ -93,7 +95,7 @@ class LineTool(QgsMapTool):
         else:
             self._ends = [origin, point]
         self._draw()
-        self.measured.emit(ground_mm(self._ends, self._layer.crs()))
+        self.measured.emit(ground_mm(self._ends, sound(self._layer.crs())))
 
     def canvasReleaseEvent(self, event: QgsMapMouseEvent) -> None:
         self._drag = None
