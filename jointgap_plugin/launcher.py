@@ -27,8 +27,17 @@ POLL_S = 0.05
 GRACE_S = 1.0  # for the engine to remove its partial files before it is killed
 
 # `-m jointgap` would run a pip-installed copy. Arguments come on stdin, which has no length limit and no quoting.
+# The thread ends the engine if QGIS dies, which it sees from being handed to another parent.
 _BOOTSTRAP = """
-import json, runpy, sys
+import json, os, runpy, signal, sys, threading, time
+def watch(parent):
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        os.killpg(0, number)
+        time.sleep(1)
+if os.name == "posix":
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 folder, package, *sys.argv[1:] = json.load(sys.stdin)
 sys.path.insert(0, folder)
 runpy.run_module(package, run_name="__main__")

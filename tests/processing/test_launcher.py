@@ -1,9 +1,12 @@
 """The engine as a child process: cancel, death, and what it is told."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -90,6 +93,26 @@ open({str(tmp_path / "survived")!r}, "w")""")
 def test_only_a_result_and_a_good_status_are_success(stand_in, code, message):
     with pytest.raises(QgsProcessingException, match=message):
         run_engine(["measure"], QgsProcessingFeedback(), python=stand_in(code))
+
+
+def test_the_engine_ends_when_qgis_is_killed(tmp_path):
+    os.mkfifo(pipe := tmp_path / "request.json")  # the engine waits on it for ever
+    code = f"""from qgis.core import QgsProcessingFeedback
+from jointgap.jointgap_plugin.launcher import Path, run_engine, sys
+run_engine(["history", {str(pipe)!r}], QgsProcessingFeedback(), python=Path(sys.executable))"""
+    qgis = subprocess.Popen([sys.executable, "-c", code], env=os.environ | {"TMPDIR": str(tmp_path)})
+    writer = None
+    while writer is None:
+        assert qgis.poll() is None
+        with suppress(OSError):  # until the engine has opened it
+            writer = os.fdopen(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "w")
+        time.sleep(0.05)
+    with writer:
+        qgis.kill()
+        qgis.wait()
+        watch = select.poll()
+        watch.register(writer, select.POLLERR)
+        assert watch.poll(60_000)  # its reader has gone
 
 
 def test_an_interpreter_that_cannot_start_says_what_to_do(tmp_path):
