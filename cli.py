@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import atexit
 import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -35,6 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Most objects here are made by imports and never die, so collecting them often, or at exit, only costs time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # conda turns this on; PROJ would then tell a server where the bridges are, and fail without a connection.
+    os.environ["PROJ_NETWORK"] = "OFF"
     arguments = _parse([word for item in (sys.argv[1:] if argv is None else argv) for word in _expand(item)])
     # Leaving by an exception lets every `with` block remove its partial files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -53,9 +53,7 @@ def run(arguments: Namespace, reporter: Reporter) -> int:
         reporter.warning("All joints lie on one bridge, so the score will say little about other bridges.")
         drawn = [replace(label, group=label.outline.device) for label in drawn]
     if len({label.group for label in drawn if label.is_joint}) < 2:
-        raise JointGapError(
-            f"Fewer than two joints of {arguments.joints} lie on the imagery: outline one to learn from and one to score."
-        )
+        raise JointGapError(f"Fewer than two joints of {arguments.joints} lie on the imagery: outline more of them.")
 
     taught, held_back = finetune.split(drawn)
     reporter.info(f"Learning from {len(taught)} polygons, and scoring on {len(held_back)} others.")
@@ -95,8 +93,10 @@ def _on_images(labels: Sequence[Label], tasks: Sequence[Task], inventory: Invent
     from ..models.finetune import Drawn
 
     for task in tasks:
+        if task.crs is None:  # no polygon can be laid over a strip
+            continue
         extent = task.mosaic.extent
-        for label in labels if task.crs else ():
+        for label in labels:
             outline = label.outline_in(task.crs)
             if extent.contains(outline.device.centroid):
                 near = inventory.bridges.near(outline.device, task.crs) if inventory.bridges else []

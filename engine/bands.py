@@ -88,7 +88,7 @@ def _unbroken(
 
     breaks = [
         index + 1
-        for index in np.flatnonzero(jumps_mm > _DECK_BREAK_MM + spacing_mm)
+        for index in np.flatnonzero(jumps_mm > _DECK_BREAK_MM + spacing_mm).tolist()
         if jumps_mm[index] > LONGEST_BREAK_MM or (len(decks_mm) and deck_at(index, -500) != deck_at(index + 1, 500))
     ]
     for piece in np.split(local, breaks):

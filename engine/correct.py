@@ -13,18 +13,25 @@ from .curves import spread, stiff_curve
 from .frame import Frame
 from .model import CLASSES
 
+HALF = 127
 _NARROWEST_MM = 25.0
-_LEAST_SLENDERNESS = 1.2
+_LEAST_SLENDERNESS = 1.25
 _MOST_RAGGEDNESS = 0.12  # scatter of the edges, as a share of the width
 
 
+def shares(mask: np.ndarray) -> np.ndarray:
+    """From bytes to 0..1."""
+    return mask * np.float32(1 / 255)
+
+
 class Masks:
-    """Class shares in a frame, from 0 to 1. A class that the mask does not have is None."""
+    """Class shares in a frame, as bytes. A class that the mask does not have is None."""
 
     def __init__(self, frame: Frame, pixels: np.ndarray) -> None:
         self.frame = frame
-        self.device, self.gap, *extra = (plane * np.float32(1 / 255) for plane in cv2.split(pixels))
-        self.seam, self.debris, self.vehicle = extra if pixels.shape[2] == len(CLASSES) else (None, None, None)
+        planes: dict[str, np.ndarray] = dict(zip(CLASSES, cv2.split(pixels), strict=False))
+        self.device, self.gap = planes["device"], planes["gap"]
+        self.seam, self.debris, self.vehicle = planes.get("seam"), planes.get("debris"), planes.get("vehicle")
         self.parting = self.gap if self.seam is None else np.maximum(self.gap, self.seam)
         """Where the two sides of the joint part, whether it is open or shut."""
 
@@ -48,13 +55,13 @@ class Steel:
 def find_steel(masks: Masks) -> Steel | None:
     """The device that lies along the frame, or None when the mask shows nothing shaped like one."""
     frame = masks.frame
-    solid = _solid(masks.device > 0.5, frame)
+    solid = _solid(masks.device > HALF, frame)
     heights = solid.sum(axis=0)
     if np.count_nonzero(heights) * frame.pixel_mm < SHORTEST_MM:
         return None
     usual = np.percentile(heights[heights > 0], 60)
     whole = np.flatnonzero(np.abs(heights - usual) <= 0.25 * usual + 1)
-    if len(whole) < _LEAST_SLENDERNESS * usual / 2 or usual * frame.pixel_mm < _NARROWEST_MM:
+    if np.count_nonzero(heights) < _LEAST_SLENDERNESS * usual or usual * frame.pixel_mm < _NARROWEST_MM:
         return None
 
     columns = np.arange(frame.columns)
@@ -74,7 +81,7 @@ def find_steel(masks: Masks) -> Steel | None:
         0.05, preserve_topology=False
     )
     outline = max(shapely.get_parts(outline), key=shapely.area)
-    return Steel(top, bottom, outline, float(masks.device[solid].mean()))
+    return Steel(top, bottom, outline, cv2.mean(masks.device, solid.view(np.uint8))[0] / 255)
 
 
 def _solid(mask: np.ndarray, frame: Frame) -> np.ndarray:

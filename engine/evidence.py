@@ -1,40 +1,75 @@
-"""How far an outline can be trusted: whether it is a joint at all, its error bound, and the reasons to look at it."""
+"""How far an outline can be trusted: whether it is a joint at all, its error bound, and the reasons to look at it.
+
+The constants are fitted on rendered scenes that training never saw; the model card gives the result.
+"""
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 
-from .correct import Masks, Steel
+from .correct import HALF, Masks, Steel
 from .openings import Opening
 
-_LEAST_CONFIDENCE, _SURE_CONFIDENCE = 0.8, 0.93
+_CONFIDENCE_STEPS = (0.76, 0.85, 0.94)  # from each belief to the next
+_SHARP_HAZE_PX = 2.3  # what two sharp edges leave in a column
+_NEAR_MM = 100.0
 
 
-@dataclass(frozen=True)
-class Evidence:
-    u95_mm: float | None
-    debris_pct: float | None
-    review_reasons: tuple[str, ...]
+class Belief(IntEnum):
+    """That some steel is a joint."""
+
+    NONE = 0
+    FAINT = 1
+    """Worth an analyst's look, but not a width."""
+    LIKELY = 2
+    SURE = 3
 
 
-def is_joint(masks: Masks, steel: Steel, openings: Sequence[Opening]) -> bool:
-    return masks.seam is None or steel.confidence >= _LEAST_CONFIDENCE
+def belief(masks: Masks, steel: Steel) -> Belief:
+    """Another tool's mask is taken at its word."""
+    return Belief.SURE if masks.seam is None else Belief(bisect(_CONFIDENCE_STEPS, steel.confidence))
 
 
-def weigh(masks: Masks, steel: Steel, openings: Sequence[Opening], row_mm: float, source_mm: float) -> Evidence:
-    reasons = []
-    if not openings:
-        return Evidence(None, None, ())
-    narrowest = min(openings, key=lambda opening: opening.width[opening.stations].min())
-    haze = float(np.median(narrowest.haze[narrowest.stations]))
-    u95_mm = row_mm * (0.3 + 2 * narrowest.scatter_px + 0.1 * haze)
-    debris_pct = None if masks.debris is None else _debris_pct(masks.debris, masks.gap)
-    return Evidence(u95_mm, debris_pct, tuple(reasons))
+def bound_px(openings: Sequence[Opening], pixel_mm: float, *, is_finger: bool) -> float:
+    """95 % bound on the error of the least width."""
+    opening = min(openings, key=lambda opening: opening.width[opening.stations].min())
+    stations = opening.stations
+    near_least = stations[np.abs(stations - stations[opening.width[stations].argmin()]) * pixel_mm < _NEAR_MM]
+    haze_px, local_haze_px = (
+        max(0.0, float(haze) - _SHARP_HAZE_PX)
+        for haze in (np.median(opening.haze[stations]), opening.haze[near_least].mean())
+    )
+    doubtful_pinch_px = opening.pinch_px * min(1, local_haze_px / 1.5)
+    pixels_px = 0.5 if opening.pixel_scatter_px is None else 2.2 * opening.pixel_scatter_px
+    return 0.3 + 0.2 * is_finger + 0.45 * haze_px + 0.6 * opening.scatter_px + doubtful_pinch_px + pixels_px
 
 
-def _debris_pct(debris: np.ndarray, gap: np.ndarray) -> float | None:
-    is_open = gap > 0.5
-    return round(100 * float((debris[is_open] > 0.6 * gap[is_open]).mean()), 1) if is_open.any() else None
+def debris_pct(masks: Masks) -> float | None:
+    is_open = masks.gap > HALF
+    if masks.debris is None or not is_open.any():
+        return None
+    return round(100 * float((masks.debris[is_open] > 0.6 * masks.gap[is_open]).mean()), 1)
+
+
+def review_reasons(masks: Masks, steel: Steel, openings: Sequence[Opening]) -> tuple[str, ...]:
+    rails_px = [np.median(far.middle - near.middle - (far.width + near.width) / 2) for near, far in pairwise(openings)]
+    doubts = {
+        "it may not be a joint": belief(masks, steel) < Belief.SURE,
+        "the mask shows no opening": masks.seam is None and not any(opening.width.any() for opening in openings),
+        "two rails may be touching": len(rails_px) > 1 and max(rails_px) > 1.7 * min(rails_px),
+        "a vehicle hides an end": _ends_under_vehicle(masks, steel),
+    }
+    return tuple(reason for reason, holds in doubts.items() if holds)
+
+
+def _ends_under_vehicle(masks: Masks, steel: Steel) -> bool:
+    if masks.vehicle is None:
+        return False
+    along_middle = masks.vehicle[steel.middle.astype(int).clip(0, masks.frame.rows - 1), np.arange(masks.frame.columns)]
+    first, _, last, _ = (int(bound) for bound in steel.outline.bounds)
+    return any(len(end) and np.median(end) > 0.9 * 255 for end in (along_middle[: max(first, 0)], along_middle[last:]))

@@ -40,6 +40,11 @@ class Band:
         """With a margin at each end and on each side."""
         return replace(self, length_mm=self.length_mm + 2 * along_mm, width_mm=self.width_mm + 2 * across_mm)
 
+    @property
+    def outline_mm(self) -> shapely.Polygon:
+        half_length_mm, half_width_mm = self.length_mm / 2, self.width_mm / 2
+        return transformed(shapely.box(-half_length_mm, -half_width_mm, half_length_mm, half_width_mm), self.to_ground)
+
     def frame(self, ground: Ground, pixel_mm: float, multiple: int = 1) -> Frame:
         """Square pixels over the band, whose rows run along it."""
         rows, columns = (multiple * math.ceil(mm / pixel_mm / multiple) for mm in (self.width_mm, self.length_mm))

@@ -22,7 +22,7 @@ KERB_MM = 100.0
 STATION_SPACING_MM = 100.0
 _LEAST_VISIBLE_PCT, _WELL_VISIBLE_PCT = 20.0, 75.0
 _PACKED_PCT = 90.0
-_WIDEST_BOUND_MM, _WIDEST_BOUND_PX = 4.0, 1.6
+_WIDEST_BOUND_MM, _WIDEST_BOUND_PX = 4.0, 2.0
 
 
 def measure_gaps(outline: Outline, crs: Any) -> Reading:
@@ -54,7 +54,7 @@ def measure_gaps(outline: Outline, crs: Any) -> Reading:
         reason = f"pixels are {outline.pixel_mm:g} mm; a width needs {COARSEST_MEASURABLE_MM:g} mm or finer"
         return replace(unmeasured, status="too_coarse", joint_type=None, review_reasons=(reason,), openings=())
 
-    openings = transformed(openings, from_axis)
+    openings, to_map = transformed(openings, from_axis), ~to_rays
     cells = _cells(cut(openings), device, teeth)
     visible_pct = round(min((cell.visible_pct for cell in cells), default=0.0), 1)
     if visible_pct < _LEAST_VISIBLE_PCT or not all(len(cell.gaps) for cell in cells):
@@ -77,9 +77,9 @@ def measure_gaps(outline: Outline, crs: Any) -> Reading:
         gap_total_mm=round(total_mm, 2),
         gap_u95_mm=outline.gap_u95_mm or outline.pixel_mm,
         finger_overlap_mm=_overlap_mm(cells[0].gaps) if joint_type == "finger" else None,
-        openings=tuple(transformed(parts, ~to_rays) for parts in _by_cell(openings, cells)),
-        gap_lines=tuple(cell.line(n, int(cell.widths_mm.argmin()), ~to_rays) for n, cell in enumerate(cells, 1)),
-        gap_profile=tuple(cell.line(n, i, ~to_rays) for n, cell in enumerate(cells, 1) for i in cell.stations()),
+        openings=tuple(transformed(parts, to_map) for parts in _by_cell(openings, cells)),
+        gap_lines=tuple(cell.line(n, int(cell.widths_mm.argmin()), to_map) for n, cell in enumerate(cells, 1)),
+        gap_profile=tuple(cell.line(n, i, to_map) for n, cell in enumerate(cells, 1) for i in cell.stations()),
     )
     return replace(reading, review_reasons=tuple(dict.fromkeys(outline.review_reasons + _doubts(reading, outline))))
 

@@ -16,8 +16,8 @@ from affine import Affine
 
 def apply(transform: Affine, points: np.ndarray) -> np.ndarray:
     """Transform rows of (x, y)."""
-    a, b, c, d, e, f = transform[:6]
-    return points @ np.array([[a, d], [b, e]]) + (c, f)
+    x, y, t = points[..., 0], points[..., 1], transform
+    return np.stack([t.a * x + t.b * y + t.c, t.d * x + t.e * y + t.f], axis=-1)
 
 
 def transformed(geometry: Any, transform: Affine) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -30,6 +31,7 @@ class Reader:
     def __init__(self, mosaic: Mosaic, choose_decoder: Callable[[rasterio.DatasetReader], Decoder]) -> None:
         self.mosaic = mosaic
         self._choose_decoder = choose_decoder
+        self._lock = Lock()  # a GDAL dataset serves one thread at a time
         self._decoders: dict[Tile, Decoder] = {}
         self._files: dict[Tile, rasterio.DatasetReader] = {}
         self._index = shapely.STRtree([tile.box for tile in mosaic.tiles])
@@ -93,11 +95,12 @@ class Reader:
         return canvas
 
     def _decode(self, tile: Tile, window: Window, shape: tuple[int, int]) -> np.ndarray:
-        dataset = self.dataset(tile)
         try:
-            if tile not in self._decoders:
-                self._decoders[tile] = self._choose_decoder(dataset)
-            return self._decoders[tile](dataset, window, shape)
+            with self._lock:
+                dataset = self.dataset(tile)
+                if tile not in self._decoders:
+                    self._decoders[tile] = self._choose_decoder(dataset)
+                return self._decoders[tile](dataset, window, shape)
         except RasterioError as error:
             raise JointGapError(
                 f"The pixels of {tile.path} cannot be read: the file is truncated or damaged, or one that it refers to "
@@ -133,8 +136,8 @@ def warp(source: np.ndarray, to_source: Affine, shape: tuple[int, int]) -> np.nd
         return cv2.merge([warp(plane, to_source, shape) for plane in cv2.split(source)])
     if not source.any():
         return np.zeros((*shape, *source.shape[2:]), source.dtype)
-    between_centres = Affine.translation(-0.5, -0.5) @ to_source @ Affine.translation(0.5, 0.5)
-    matrix = np.array(between_centres[:6]).reshape(2, 3)
+    t = to_source  # OpenCV counts from pixel centres
+    matrix = np.array([[t.a, t.b, t.c + (t.a + t.b - 1) / 2], [t.d, t.e, t.f + (t.d + t.e - 1) / 2]])
     return cv2.warpAffine(source, matrix, shape[::-1], flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)
 
 

@@ -9,18 +9,20 @@ import hashlib
 import json
 from functools import lru_cache
 from pathlib import Path
+from threading import Semaphore
 
 import numpy as np
 
 from .errors import JointGapError
+from .parallel import WORKERS
 
 SHIPPED_MODEL = Path(__file__).parent.parent / "models" / "jointgap.onnx"
 METADATA_KEY = "jointgap"
 FORMAT_VERSION = 1
 
-CLASSES = ("device", "gap", "seam", "debris", "hidden")
+CLASSES = ("device", "gap", "seam", "debris", "vehicle")
 """Steel with its openings; the openings; the line midway between facing edges, which a shut joint has too;
-grit in an opening; whatever hides the road."""
+grit in an opening; vehicles."""
 STRIP_PIXEL_MM = (2.0, 8.0)
 SCOUT_PIXEL_MM = (13.0, 26.0)
 SCOUT_STRIDE = 2
@@ -36,6 +38,7 @@ class Model:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.intra_op_num_threads = 1  # several small pictures at once use the cores better
+        options.enable_mem_pattern = False  # it would keep a block for every size of picture
         try:
             content = path.read_bytes()
             self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
@@ -49,6 +52,7 @@ class Model:
         if description["format_version"] > FORMAT_VERSION:
             raise JointGapError(f"The model {path} was made by a newer JointGap; upgrade the plugin to use it.")
         self.path = path
+        self._turns = Semaphore(WORKERS)  # each run holds its own working memory
         self.name = f"{path.stem} {hashlib.sha256(content).hexdigest()[:12]}"
 
     def scout(self, overview: np.ndarray) -> np.ndarray:
@@ -57,7 +61,8 @@ class Model:
 
     def segment(self, strip: np.ndarray) -> np.ndarray:
         """Share of each pixel in each of `CLASSES` (first axis), for RGB bytes with the joint along the rows."""
-        return self._session.run(["classes"], {"overview": _UNUSED, "strip": strip[None]})[0][0]
+        with self._turns:
+            return self._session.run(["classes"], {"overview": _UNUSED, "strip": strip[None]})[0][0]
 
 
 def load_model(path: Path | None = None) -> Model:

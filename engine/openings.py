@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import shapely
 
-from .correct import Masks, Steel
+from .correct import HALF, Masks, Steel, shares
 from .curves import Steadied, running_median, runs, steadied, stiff_curve
 from .teeth import Teeth, find_teeth, pockets
 
@@ -23,6 +23,7 @@ Lane = tuple[np.ndarray, np.ndarray]
 _SLIVER_PX = 0.02  # how wide a shut opening is drawn
 _SHORTEST_SEEN_MM = 60.0
 _HAIRLINE_PX = 2.5
+_LOWEST_TOOTH_MM = 8.0
 _BEND_MM = 100.0
 
 
@@ -40,9 +41,8 @@ class Opening:
     scatter_px: float = 0.0
     pinch_px: float = 0.0
     """How far the least width lies below the run of the rest."""
-    shift_px: float | None = None
-    shift_scatter_px: float = 0.0
-    clean: float = 0.0
+    pixel_scatter_px: float | None = None
+    """Of the edges as the pixels place them; None where they show no two clean edges."""
 
     def polygons(self) -> shapely.MultiPolygon:
         columns, half = np.arange(len(self.width)) + 0.5, np.maximum(self.width, _SLIVER_PX) / 2
@@ -54,7 +54,7 @@ class Opening:
 
 
 def _lane(masks: Masks, steel: Steel, first: int, last: int) -> Lane:
-    rows = np.rint(steel.middle).astype(int) + np.arange(first, last)[:, None]
+    rows = np.rint(steel.middle).astype(np.int32) + np.arange(first, last, dtype=np.int32)[:, None]
     return rows.clip(0, masks.frame.rows - 1), np.arange(masks.frame.columns)
 
 
@@ -62,8 +62,8 @@ def _parting_across(masks: Masks, steel: Steel) -> tuple[np.ndarray, int]:
     """The parting on the columns that show steel, in rows that follow the device; and the row of its middle."""
     half = max(2, round(float(np.median(steel.bottom - steel.top)) / 2))
     rows, columns = _lane(masks, steel, -half, half)
-    on_steel = masks.device[rows[half], columns] > 0.5
-    return masks.parting[rows[:, on_steel], columns[on_steel]], half
+    on_steel = masks.device[rows[half], columns] > HALF
+    return shares(masks.parting[rows[:, on_steel], columns[on_steel]]), half
 
 
 def teeth_in(masks: Masks, steel: Steel) -> Teeth | None:
@@ -72,16 +72,19 @@ def teeth_in(masks: Masks, steel: Steel) -> Teeth | None:
         return None
     profile = parting.mean(axis=1)
     # A faint hairline has no edges to judge by, but it keeps to one row.
-    is_line = cv2.blur(profile, (1, 3)).max() > 0.35 * parting.max(axis=0).mean() and profile.sum() < 2 * _HAIRLINE_PX
-    if is_line and not (profile > 0.15 * profile.max()).sum() > 4 * _HAIRLINE_PX:
+    is_hairline = profile.sum() < 2 * _HAIRLINE_PX and (profile > 0.15 * profile.max()).sum() <= 4 * _HAIRLINE_PX
+    if is_hairline and cv2.blur(profile, (1, 3)).max() > 0.35 * parting.max(axis=0).mean():
+        return None
+    middles = np.arange(len(parting), dtype=np.float32) @ parting / (parting.sum(axis=0) + 1e-9)
+    if np.ptp(np.percentile(middles, [20, 80])) * masks.frame.pixel_mm < _LOWEST_TOOTH_MM:
         return None
     lane, inside = _lane(masks, steel, -half, half), np.zeros_like(masks.parting)
     inside[lane] = masks.parting[lane]
-    inside = cv2.GaussianBlur(inside * (masks.device > 0.5), (0, 0), 1.2)
+    inside = cv2.GaussianBlur(shares(inside * (masks.device > HALF)), (0, 0), 1.2)
     along_row, along_column = cv2.Scharr(inside, -1, 1, 0), cv2.Scharr(inside, -1, 0, 1)
     strength = cv2.magnitude(along_row, along_column)
     edge = strength > 0.25 * strength.max()
-    return find_teeth((along_column * strength)[edge], -(along_row * strength)[edge])
+    return find_teeth(along_column[edge] * strength[edge], -along_row[edge] * strength[edge])
 
 
 def straight_openings(masks: Masks, steel: Steel) -> list[Opening]:
@@ -90,6 +93,10 @@ def straight_openings(masks: Masks, steel: Steel) -> list[Opening]:
     # A shut joint's seam may be faint; beside an open cell, something as faint is a stain.
     least = 0.3 if profile.max() > 0.6 or masks.seam is None else max(0.08, 0.6 * profile.max())
     cells = [cell for cell in runs(profile > least / 2) if profile[cell].max() > least]
+    if not cells and masks.seam is None:  # to another tool, a shut joint is steel without gap pixels
+        shut, on_steel = np.zeros(masks.frame.columns), masks.device[_lane(masks, steel, 0, 1)][0] > HALF
+        seen = _without_flicker(on_steel, round(_SHORTEST_SEEN_MM / masks.frame.pixel_mm))
+        return [Opening(steel.middle, shut, seen, shut, np.flatnonzero(seen))] if seen.any() else []
     borders = [0, *((one.stop + following.start) // 2 for one, following in pairwise(cells)), 2 * half]
     openings, pixel_mm = [], masks.frame.pixel_mm
     at_mm = np.arange(masks.frame.columns) * pixel_mm
@@ -122,13 +129,14 @@ def toothed_openings(masks: Masks, steel: Steel, teeth: Teeth) -> list[Opening]:
 
 
 def _read(masks: Masks, lane: Lane, *, has_flanks: bool = False) -> Opening | None:
-    parting = masks.parting[lane]
+    parting = shares(masks.parting[lane])
     own = _heaviest_run(parting)
-    gap = masks.gap[lane] * own
+    gap = shares(masks.gap[lane] * own)
     weights = gap + 0.2 * parting * own + 1e-9
-    middle = (weights * (lane[0] + 0.5)).sum(axis=0) / weights.sum(axis=0)
+    middle = (weights * np.arange(len(weights), dtype=np.float32)[:, None]).sum(axis=0) / weights.sum(axis=0)
+    middle += lane[0][len(weights) // 2] - len(weights) // 2 + 0.5
     width, haze, peak = gap.sum(axis=0, dtype=float), (4 * gap * (1 - gap)).sum(axis=0), parting.max(axis=0)
-    clear = masks.device[lane].mean(axis=0) > 0.7
+    clear = masks.device[lane].mean(axis=0) > 0.6 * 255
     if not clear.any():
         return None
     clear &= peak > (0.15 if has_flanks else 0.4) * np.percentile(peak[clear], 75)

@@ -23,12 +23,13 @@ _LINEAR = ((np.arange(256) / 255) ** 2.2).astype(np.float32)
 _STEP_PX = 0.25
 _REACH_PX = 4.0  # of the profile on each side of an edge
 _SEARCH_PX = 1.25  # further from the network's edge, a step is a shadow's or a wall's
+_MOST_TRUST, _AGREEMENT_PX = 0.75, 0.35  # fitted on rendered scenes
 _POOL_MM = 200.0
 _LEAST_CONTRAST = 0.2  # the step, as a share of the brighter side
 
 
 def refined(reader: Reader, frame: Frame, openings: Sequence[Opening]) -> list[Opening]:
-    """The openings, each with what the pixels say of its width where they show both edges cleanly."""
+    """The openings, with their widths corrected where the pixels show both edges cleanly."""
     if not openings:
         return []
     scale = min(1.0, min(reader.mosaic.pixel_sides_mm) / frame.pixel_mm)  # imagery may be finer than the mask
@@ -49,15 +50,18 @@ def _refined(opening: Opening, light: np.ndarray, top: float, scale: float, pixe
     outwards = []
     for side in (-1, 1):
         rows = (opening.middle + side * opening.width / 2 - top)[columns, None] / scale - 0.5 + side * offsets
-        at = [np.broadcast_to(axis, rows.shape).astype(np.float32) for axis in (columns[:, None], rows)]
-        profiles = np.add.reduceat(cv2.remap(light, *at, cv2.INTER_CUBIC), pools)
+        x, y = (np.broadcast_to(axis, rows.shape).astype(np.float32) for axis in (columns[:, None], rows))
+        profiles = np.add.reduceat(cv2.remap(light, x, y, cv2.INTER_CUBIC), pools)
         outwards.append(_steps(profiles, (offsets[1:] + offsets[:-1]) / 2))
     clean = [side[np.isfinite(side)] for side in outwards]
-    if min(map(len, clean)) < max(2, 0.25 * len(pools)):
+    if min(map(len, clean)) < max(2, 0.35 * len(pools)):
         return opening
     shift_px = sum(float(np.median(side)) for side in clean) * scale
     scatter_px = math.hypot(*(spread(side - np.median(side)) for side in clean)) * scale
-    return replace(opening, shift_px=shift_px, shift_scatter_px=scatter_px, clean=min(map(len, clean)) / len(pools))
+    # Steps that disagree from pool to pool are as much a shadow's or the grit's as the steel's.
+    trust = _MOST_TRUST / (1 + (scatter_px / _AGREEMENT_PX) ** 4)
+    width = np.maximum(opening.width + trust * shift_px, 0)
+    return replace(opening, width=width, pixel_scatter_px=scatter_px)
 
 
 def _steps(profiles: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -108,6 +108,6 @@ def scout(
 
 
 def _has_data(pixels: np.ndarray) -> np.ndarray:
-    cells = np.ascontiguousarray(pixels[_COVER_STEP_PX // 2 :: _COVER_STEP_PX, _COVER_STEP_PX // 2 :: _COVER_STEP_PX])
-    blank = cv2.inRange(cells, (0, 0, 0), (2, 2, 2)) | cv2.inRange(cells, (254, 254, 254), (255, 255, 255))
-    return ~cv2.morphologyEx(blank, cv2.MORPH_OPEN, np.ones((_NODATA_CELLS, _NODATA_CELLS), np.uint8))
+    cells = pixels[_COVER_STEP_PX // 2 :: _COVER_STEP_PX, _COVER_STEP_PX // 2 :: _COVER_STEP_PX]
+    blank = (cells.max(axis=2) <= 2) | (cells.min(axis=2) >= 254)
+    return 1 - cv2.morphologyEx(blank.view(np.uint8), cv2.MORPH_OPEN, np.ones((_NODATA_CELLS,) * 2, np.uint8))

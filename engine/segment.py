@@ -21,8 +21,8 @@ from .parallel import overlapped
 from .probability import ProbabilityRaster, working_pixel_mm
 from .scout import scout
 
-_STRETCH_PX, _OVERLAP_PX = 768, 64
-_END_MARGIN_MM, _SIDE_MARGIN_PX = 300.0, 28
+_STRETCH_PX, _OVERLAP_PX = 640, 64
+_END_MARGIN_MM, _SIDE_MARGIN_PX = 300.0, 40
 _SCOUT_SHARE = 0.4  # of the progress
 _FAINTEST = 3  # of 255; below this is noise, which would only defeat compression
 _MOST_ASKEW_RAD = math.radians(2.5)
@@ -57,17 +57,22 @@ def segment(
         )
     with reading(mosaic) as reader, ProbabilityRaster(mosaic, model.name) as raster:
         bands, seen = scout(reader, model, near, lambda done: progress(done * _SCOUT_SHARE))
-        strips: list[shapely.Polygon] = []
-        for done, band in enumerate(sorted(bands, key=lambda band: -band.length_mm), 1):
-            if not any(strip.contains(band.frame(mosaic.ground, 1).outline) for strip in strips):
-                for frame, shares in _follow(reader, model, band):
-                    raster.add(frame, shares)
-                    strips.append(frame.outline)
+        bands = _distinct(bands)
+        for done, strip in enumerate(overlapped(_follow, ((reader, model, band) for band in bands)), 1):
+            if strip:
+                raster.add(*strip)
             progress(_SCOUT_SHARE + (1 - _SCOUT_SHARE) * done / len(bands))
         return Segmented(raster.finish(), seen)
 
 
-def _follow(reader: Reader, model: Model, band: Band) -> list[tuple[Frame, np.ndarray]]:
+def _distinct(bands: list[Band]) -> list[Band]:
+    """Without those that lie inside another, longest first."""
+    bands = sorted(bands, key=lambda band: -band.length_mm)
+    strips = shapely.STRtree([band.grown(_END_MARGIN_MM, 0).outline_mm for band in bands])
+    return [band for index, band in enumerate(bands) if not any(strips.query(band.outline_mm, "within") < index)]
+
+
+def _follow(reader: Reader, model: Model, band: Band) -> tuple[Frame, np.ndarray] | None:
     """The strip of the joint in a band, if there is one.
 
     The scout's band may be askew, narrow or short, so the U-Net looks again until the steel lies inside its strip.
@@ -79,15 +84,15 @@ def _follow(reader: Reader, model: Model, band: Band) -> list[tuple[Frame, np.nd
         to_ground = reader.mosaic.ground.from_map @ frame.to_map
         found = find_bands(apply(to_ground, points_px), _POINT_STEP_PX * frame.pixel_mm)
         if not found:
-            return []
+            return None
         steel = max(found, key=lambda band: band.length_mm * band.width_mm)
-        corners_px = apply(~frame.to_map, shapely.get_coordinates(steel.frame(reader.mosaic.ground, 1).outline))
+        corners_px = apply(~to_ground, shapely.get_coordinates(steel.outline_mm))
         room_px = np.minimum(corners_px.min(axis=0), (frame.columns, frame.rows) - corners_px.max(axis=0))
         runs_on, is_cut = room_px < 2 * _POINT_STEP_PX
         if not (runs_on or is_cut or abs(math.sin(steel.angle_rad - band.angle_rad)) > _MOST_ASKEW_RAD):
             break
         band = steel.grown(steel.length_mm / 2 * runs_on, steel.width_mm / 4 * is_cut)
-    return [(frame, shares)]
+    return frame, shares
 
 
 def _segment_strip(reader: Reader, model: Model, frame: Frame) -> np.ndarray:

@@ -11,21 +11,23 @@ import shapely
 from rasterio.windows import Window
 
 from ..schema import JointType
+from . import evidence
 from .bands import find_bands
 from .correct import Masks, find_steel
 from .errors import JointGapError
-from .evidence import is_joint, weigh
+from .evidence import Belief
 from .frame import Frame
 from .ground import apply, transformed
 from .imagery import Reader, reading
 from .joint import Outline, is_too_coarse
 from .mosaic import PIXEL_TAG, Mosaic, Tile
 from .openings import straight_openings, teeth_in, toothed_openings
+from .parallel import overlapped
 from .pixels import mask_decoder
 from .refine import refined
 
 _POINT_SPACING_MM = 20.0
-_MARGIN_MM = 60.0
+_END_MARGIN_MM, _SIDE_MARGIN_MM = 200.0, 60.0
 _SCAN_PX = 1024
 
 
@@ -44,9 +46,11 @@ def vectorize(mask: Mosaic, imagery: Mosaic | None = None, *, decks: Sequence[sh
         points_mm = apply(mask.ground.from_map @ mask.transform, np.concatenate(points))
         outlines: list[Outline] = []
         bands = find_bands(points_mm, step_px * mask.pixel_mm, decks_mm=mask.ground.to_mm(np.array(decks, object)))
-        for band in sorted(bands, key=lambda band: -band.length_mm):
-            frame = band.grown(_MARGIN_MM, _MARGIN_MM).frame(mask.ground, min(mask.pixel_sides_mm))
-            outline = _outline(reader, pixels, frame, source_mm)
+        frames = (
+            band.grown(_END_MARGIN_MM, _SIDE_MARGIN_MM).frame(mask.ground, min(mask.pixel_sides_mm))
+            for band in sorted(bands, key=lambda band: -band.length_mm)
+        )
+        for outline in overlapped(_outline, ((reader, pixels, frame, source_mm) for frame in frames)):
             if outline and all((outline.device & o.device).area < 0.3 * outline.device.area for o in outlines):
                 outlines.append(outline)
     return sorted(outlines, key=lambda outline: outline.device.centroid.coords[0])
@@ -74,11 +78,11 @@ def _stored_windows(reader: Reader, tile: Tile) -> Iterator[Window]:
 def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: float) -> Outline | None:
     masks = Masks(frame, reader.sample(frame))
     steel = find_steel(masks)
-    if steel is None:
+    if steel is None or not (belief := evidence.belief(masks, steel)):
         return None
     device = shapely.MultiPolygon([transformed(steel.outline, frame.to_map)])
     if is_too_coarse(source_mm):
-        return Outline(device, (), pixel_mm=source_mm)
+        return Outline(device, (), pixel_mm=source_mm) if belief >= Belief.LIKELY else None
 
     teeth = teeth_in(masks, steel)
     joint_type: JointType
@@ -93,20 +97,22 @@ def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: flo
     else:
         openings = straight_openings(masks, steel)
         joint_type = "modular" if len(openings) > 1 else "single"
-    if not is_joint(masks, steel, openings):
+    if not openings and belief < Belief.SURE:
         return None
+    if belief == Belief.FAINT:
+        openings = []
     if pixels:
         openings = refined(pixels, frame, openings)
 
     row_mm = np.subtract(*apply(reader.mosaic.ground.from_map @ frame.to_map, np.array([[0, 1], [0, 0]])))
-    evidence = weigh(masks, steel, openings, math.hypot(*row_mm), source_mm)
+    bound_px = evidence.bound_px(openings, frame.pixel_mm, is_finger=joint_type == "finger") if openings else None
     return Outline(
         device,
         tuple(transformed(opening.polygons(), frame.to_map) for opening in openings),
         joint_type,
-        math.degrees(math.atan2(*row_mm)) % 180,
-        source_mm,
-        evidence.u95_mm,
-        evidence.debris_pct,
-        evidence.review_reasons,
+        heading_deg=math.degrees(math.atan2(*row_mm)) % 180,
+        pixel_mm=source_mm,
+        gap_u95_mm=bound_px and round(bound_px * max(math.hypot(*row_mm), source_mm), 2),
+        debris_pct=evidence.debris_pct(masks),
+        review_reasons=evidence.review_reasons(masks, steel, openings),
     )

@@ -19,10 +19,12 @@ from .network import Networks, export, restore
 from .render.surfaces import Photographs
 from .trainer import Batch, Recipe, Trainer, flipped
 
-_BATCH = 48
-_FRESH_STRIPS, _FRESH_OVERVIEWS = 6, 2  # each step; rendering is slower than learning, so examples are reused
+_FRESH_STRIPS, _FRESH_OVERVIEWS = 4, 3  # each step; rendering is slower than learning, so examples are reused
 _STEPS_KEPT = 4000
-_STRIP_ROWS = (128, 192, 192, 256, 256, 320, STRIP_SHAPE[0])
+# A network that sees one size of picture learns to find the joint by its distance from the border.
+_STRIP_SHAPES = ((128, 512), (192, 512), (256, 256), (160, 384), (256, 512), (320, 384), STRIP_SHAPE)
+_STRIP_PIXELS, _OVERVIEWS = 4_500_000, 64  # in a batch
+_SETTLING = 0.85  # from here on the batch statistics are fixed, so that the weights end fitted to them
 
 
 class _Renders(Dataset):
@@ -45,13 +47,13 @@ class _Pool:
     def __init__(self, steps_kept: int, device: torch.device) -> None:
         self._steps_kept, self._device, self._added = steps_kept, device, 0
 
-    def draw(self, fresh: Tensor) -> Tensor:
+    def draw(self, fresh: Tensor, count: int) -> Tensor:
         if not self._added:
             self._held = fresh.new_empty((self._steps_kept * len(fresh), *fresh.shape[1:]), device=self._device)
         start = self._added % len(self._held)
         self._held[start : start + len(fresh)].copy_(fresh, non_blocking=True)
         self._added += len(fresh)
-        return flipped(self._held[torch.randint(min(self._added, len(self._held)), (_BATCH,), device=self._device)])
+        return flipped(self._held[torch.randint(min(self._added, len(self._held)), (count,), device=self._device)])
 
 
 def batches(photographs: Photographs, seed: int, steps: range, device: torch.device) -> Iterator[tuple[Batch, Batch]]:
@@ -59,10 +61,21 @@ def batches(photographs: Photographs, seed: int, steps: range, device: torch.dev
     renders = DataLoader(_Renders(photographs, seed), None, sampler=steps, num_workers=workers, pin_memory=on_gpu)
     strips, overviews = (_Pool(_STEPS_KEPT if on_gpu else _STEPS_KEPT // 10, device) for _ in range(2))
     for step, (fresh_strips, fresh_overviews) in zip(steps, renders, strict=True):
-        rows = _STRIP_ROWS[step % len(_STRIP_ROWS)]
-        top = (STRIP_SHAPE[0] - rows) // 2
-        views = overviews.draw(fresh_overviews)
-        yield Batch(strips.draw(fresh_strips)[:, top : top + rows]), Batch(views.transpose(1, 2) if step % 2 else views)
+        rows, columns = _STRIP_SHAPES[step % len(_STRIP_SHAPES)]
+        rng, spare_rows = np.random.default_rng([seed, step]), (STRIP_SHAPE[0] - rows) // 2
+        top = spare_rows + round(rng.uniform(-1, 1) * min(spare_rows, rows / 6))
+        left = rng.integers(STRIP_SHAPE[1] - columns + 1)
+        crops = strips.draw(fresh_strips, _STRIP_PIXELS // (rows * columns))[:, top : top + rows, left : left + columns]
+        views = overviews.draw(fresh_overviews, _OVERVIEWS)
+        if step % 2:
+            views = torch.cat([torch.cat(half.chunk(2), 1) for half in views.transpose(1, 2).chunk(2)], 2)
+        yield Batch(crops), Batch(views)
+
+
+def learn(trainer: Trainer, fraction_done: float, strips: Batch, overviews: Batch) -> Tensor:
+    if trainer.networks.training and fraction_done >= _SETTLING:
+        trainer.networks.eval()
+    return trainer.step(fraction_done, strips, overviews)
 
 
 def main() -> None:
@@ -83,7 +96,7 @@ def main() -> None:
     trainer.resume(checkpoint, purpose)
     steps = range(trainer.steps_done, arguments.steps)
     for pair in tqdm(batches(Photographs(arguments.photographs), arguments.seed, steps, device), total=len(steps)):
-        trainer.step(trainer.steps_done / arguments.steps, *pair)
+        learn(trainer, trainer.steps_done / arguments.steps, *pair)
         if trainer.steps_done % 500 == 0:
             trainer.save(checkpoint, purpose)
     arguments.output.write_bytes(export(networks, f"{arguments.steps} steps on rendered scenes, seed {arguments.seed}"))

@@ -2,46 +2,52 @@
 
 from __future__ import annotations
 
+from typing import get_args
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from ..engine.model import CLASSES, SCOUT_PIXEL_MM, STRIP_PIXEL_MM
-from ..schema import COARSEST_LOCATABLE_MM
+from ..schema import COARSEST_LOCATABLE_MM, JointType
 from .render.canvas import Canvas
 from .render.geometry import JointPlan, log_uniform, random_plan
 from .render.scene import Scene, render, with_nodata
 from .render.surfaces import Photographs
 
-STRIP_SHAPE = (384, 320)
+STRIP_SHAPE = (448, 512)
 OVERVIEW_SHAPE = (192, 192)
 
 
 def any_plan(rng: Generator, kerbs_mm: tuple[float, float]) -> JointPlan:
-    joint_type = rng.choice(["single", "modular", "finger", "wave"], p=[0.42, 0.19, 0.28, 0.11])
+    joint_type = get_args(JointType)[rng.choice(4, p=[0.42, 0.19, 0.28, 0.11])]
     skew_rad = np.radians(rng.uniform(-45, 45)) * (rng.random() < 0.55)
     return random_plan(rng, joint_type, kerbs_mm, skew_rad)
 
 
 def _expose(canvas: Canvas, photographs: Photographs, joint_chance: float, softness_px: float) -> Scene:
     rng = canvas.rng
-    first_mm, last_mm = (canvas.reach_mm * (rng.uniform(0, 0.7) if canvas.chance(0.2) else 1.6) + 300 for _ in range(2))
+    first_mm, last_mm = (canvas.reach_mm * (rng.uniform(0, 0.6) if canvas.chance(0.3) else 1.6) + 300 for _ in range(2))
     plan = any_plan(rng, (-first_mm, last_mm)) if canvas.chance(joint_chance) else None
     scene = render(canvas, plan, photographs, softness_px=softness_px, obstacles=0.07)
-    return with_nodata(canvas, scene) if canvas.chance(0.15) else scene
+    for _ in range(rng.poisson(0.22)):
+        scene = with_nodata(canvas, scene)
+    return scene
 
 
 def strip_example(seed: int, photographs: Photographs) -> np.ndarray:
     """A stretch of a strip along a scouted line: bytes of RGB, then of each class, in the last axis."""
     rng = np.random.default_rng([0, seed])
     finest_mm, coarsest_mm = STRIP_PIXEL_MM
-    pixel_mm = float(np.clip(log_uniform(rng, 0.7 * finest_mm, coarsest_mm), finest_mm, coarsest_mm))
+    pixel_mm = float(np.clip(log_uniform(rng, 0.65 * finest_mm, coarsest_mm), finest_mm, coarsest_mm))
     softness_px = log_uniform(rng, 0.3, 1.2)
     if rng.random() < 0.03:  # too coarse to measure, and enlarged
         pixel_mm, softness_px = coarsest_mm, rng.uniform(0.7, 0.6 * COARSEST_LOCATABLE_MM / coarsest_mm)
-    turn_rad = rng.normal(0, 0.03 if rng.random() < 0.85 else 0.15)
-    canvas = Canvas(rng, STRIP_SHAPE, pixel_mm, turn_rad, (0, rng.normal(0, 14) * pixel_mm))
-    scene = _expose(canvas, photographs, 0.72, softness_px)
+    turn_rad = rng.normal(0, 0.025 if rng.random() < 0.85 else 0.12)
+    canvas = Canvas(
+        rng, STRIP_SHAPE, pixel_mm, turn_rad, (0, rng.normal(0, 12 if rng.random() < 0.75 else 60) * pixel_mm)
+    )
+    scene = _expose(canvas, photographs, 0.76, softness_px)
     return as_bytes(scene.pixels, [scene.labels.get(name) for name in CLASSES])
 
 
@@ -55,7 +61,7 @@ def overview_example(seed: int, photographs: Photographs) -> np.ndarray:
     canvas = Canvas(rng, shape, pixel_mm / 2, turn_rad, (0, rng.normal(0, 40) * pixel_mm))
     scene = _expose(canvas, photographs, 0.6, rng.uniform(0.05, 0.6))
     example = as_bytes(scene.pixels, [scene.labels.get("device")])
-    if rng.random() < 0.3:  # a small image, padded
+    if rng.random() < 0.2:  # a small image, padded
         rows, columns = rng.integers(shape[0] // 5, shape[0], 2)
         inside = np.zeros((*shape, 1), np.uint8)
         inside[(shape[0] - rows) // 2 :, (shape[1] - columns) // 2 :][:rows, :columns] = 1

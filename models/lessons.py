@@ -59,11 +59,11 @@ def lessons_of(mosaic: Mosaic, outline: Outline, joints: Sequence[Outline]) -> t
     is_drawn = cv2.dilate(gap.any(axis=0).astype(np.uint8)[None], reach) > 0
     on_road = device < 0.5
     # Nobody draws seams or debris, so only their absence is known.
-    known = {"device": True, "gap": on_road | is_drawn, "seam": on_road, "debris": on_road, "hidden": gap > 0.5}
+    known = {"device": device >= 0, "gap": on_road | is_drawn, "seam": on_road, "debris": on_road, "vehicle": gap > 0.5}
     return (
         Lesson(
             as_bytes(strip_pixels, [{"device": device, "gap": gap}.get(name) for name in CLASSES]),
-            np.dstack([np.broadcast_to(known[name], device.shape) for name in CLASSES]),
+            np.dstack([known[name] for name in CLASSES]),
         ),
         Lesson(as_bytes(view_pixels, [_shares(devices, view)]), np.ones((view.rows, view.columns, 1), bool)),
     )

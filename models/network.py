@@ -71,6 +71,9 @@ class Networks(nn.Module):
         super().__init__()
         self.scout = Scout()
         self.unet = UNet(from_imagenet=from_imagenet)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.momentum = 0.02  # batches differ in shape, so the statistics need a long memory
 
     def forward(self, overview: Tensor, strip: Tensor) -> tuple[Tensor, Tensor]:
         return self.scout(normalised(overview)).sigmoid(), self.unet(normalised(strip)).sigmoid()

@@ -53,7 +53,7 @@ class Canvas:
         self._mm_per_px = rotation(turn_rad) * pixel_mm
         self._corner_mm = self.centre_mm - self._mm_per_px @ (np.array(shape[::-1]) / 2)
         self.u, self.v = self.distance(np.pi / 2), self.distance(0)
-        self.colour = np.zeros((*shape, 3), np.float32)
+        self.colour: np.ndarray = np.zeros((*shape, 3), np.float32)
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -61,6 +61,9 @@ class Canvas:
     def between(self, low: float, high: float) -> float:
         """A size, as likely to be doubled as halved."""
         return log_uniform(self.rng, low, high)
+
+    def one_of(self, *options: float) -> float:
+        return options[self.rng.integers(len(options))]
 
     def somewhere(self) -> np.ndarray:
         return self.centre_mm + self._mm_per_px @ (self.rng.uniform(-0.5, 0.5, 2) * self.shape[::-1])

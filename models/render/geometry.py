@@ -94,8 +94,9 @@ def _straight(
     spacing_mm = gaps_mm.mean(axis=1) + rail_mm
     centres_mm = np.cumsum(spacing_mm) - spacing_mm / 2 - spacing_mm.sum() / 2
     edges = []
+    bow_mm = rng.uniform(0, 4) * (rng.random() < 0.3) * np.sin(s_mm / rng.uniform(200, 700) + rng.uniform(0, 7))
     for centre_mm, widths in zip(centres_mm, gaps_mm, strict=True):
-        middle = centre_mm + rng.uniform(-0.5, 0.5) * (widths - widths.mean())
+        middle = centre_mm + bow_mm + rng.uniform(-0.5, 0.5) * (widths - widths.mean())
         edges.append((np.c_[s_mm, middle - widths / 2], np.c_[s_mm, middle + widths / 2]))
     beam_mm = rng.uniform(14, 45) if gap_mm > 12 and rng.random() < 0.4 else rng.uniform(35, 120)
     return edges, max(-edges[0][0][:, 1].min(), edges[-1][1][:, 1].max()) + beam_mm, s_mm, gaps_mm
@@ -139,4 +140,4 @@ def _fingers(rng: Generator, _: JointType, kerbs_mm: tuple[float, float], skew_r
         return np.c_[(s_mm[:, None] + across).ravel(), v_mm.ravel()]
 
     edges = (edge(-1), edge(1))
-    return [edges], edges[1][:, 1].max() + log_uniform(rng, 35, 380), s_mm, gaps_mm[None]
+    return [edges], edges[1][:, 1].max() + log_uniform(rng, 35, 480), s_mm, gaps_mm[None]

@@ -94,7 +94,7 @@ def verge(canvas: Canvas, photographs: Photographs, beyond_mm: np.ndarray, along
     """A kerb where `beyond_mm` turns positive, and whatever lies behind it. Returns the area covered."""
     rng, road_side = canvas.rng, np.minimum(beyond_mm, 0)
     if canvas.chance(0.6):
-        grime = np.exp(road_side / canvas.between(40, 400)) * rng.uniform(0.1, 0.6)
+        grime = np.exp(road_side / canvas.between(40, 400)) * rng.uniform(0.1, 0.75)
         canvas.paint(grime, canvas.tint(canvas.between(0.06, 0.3)) * [1.1, 1, 0.8])
     if canvas.chance(0.5):
         canvas.shade(1 - rng.uniform(0.3, 0.75) * step(beyond_mm + canvas.between(8, 250), canvas.pixel_mm))
@@ -134,15 +134,18 @@ def stains(canvas: Canvas) -> None:
         canvas.paint(patch * canvas.rng.uniform(0.1, 0.45), canvas.tint(canvas.between(0.15, 0.4), 0.12))
 
 
-def obstacle(canvas: Canvas, origin_mm: np.ndarray, traffic_rad: float) -> np.ndarray:
-    """A vehicle, or a heap of earth or foliage, that hides the road. Returns the area hidden."""
+def heap(canvas: Canvas, origin_mm: np.ndarray) -> np.ndarray:
+    """Earth or foliage. Returns the area hidden."""
+    rng, radius_mm = canvas.rng, np.hypot(canvas.u - float(origin_mm[0]), canvas.v - float(origin_mm[1]))
+    hidden = step(rng.uniform(180, 600) * (1 + 0.15 * canvas.clouds(300)) - radius_mm, max(12, canvas.pixel_mm))
+    texture = np.exp(canvas.between(0.1, 0.6) * canvas.grain(canvas.between(6, 60)) + 0.15 * canvas.clouds(200))
+    canvas.paint(hidden, toned(texture, canvas.tint(canvas.between(0.05, 0.3)) * [1, rng.uniform(0.8, 1.4), 0.6]))
+    return hidden
+
+
+def vehicle(canvas: Canvas, origin_mm: np.ndarray, traffic_rad: float) -> np.ndarray:
+    """Returns the area hidden."""
     rng = canvas.rng
-    if canvas.chance(0.35):
-        radius_mm = np.hypot(canvas.u - float(origin_mm[0]), canvas.v - float(origin_mm[1]))
-        hidden = step(rng.uniform(180, 600) * (1 + 0.15 * canvas.clouds(300)) - radius_mm, max(12, canvas.pixel_mm))
-        texture = np.exp(canvas.between(0.1, 0.6) * canvas.grain(canvas.between(6, 60)) + 0.15 * canvas.clouds(200))
-        canvas.paint(hidden, toned(texture, canvas.tint(canvas.between(0.05, 0.3)) * [1, rng.uniform(0.8, 1.4), 0.6]))
-        return hidden
     half_mm = np.array([rng.uniform(200, 1000), rng.uniform(900, 2400)])
     body = shapely.box(*-half_mm, *half_mm).buffer(150)
     turn = np.array([[np.cos(traffic_rad), -np.sin(traffic_rad)], [np.sin(traffic_rad), np.cos(traffic_rad)]])
@@ -150,6 +153,6 @@ def obstacle(canvas: Canvas, origin_mm: np.ndarray, traffic_rad: float) -> np.nd
     canvas.shade(1 - rng.uniform(0.2, 0.7) * canvas.shifted(hidden, rng.normal(0, 150, 2)))
     along = canvas.distance(traffic_rad, canvas.somewhere())
     panels = 1 - 0.9 * canvas.stripes(along, rng.uniform(900, 2500), canvas.between(8, 600))
-    lacquer = canvas.tint(canvas.between(0.02, 0.8), rng.choice([0.03, 0.7]))
+    lacquer = canvas.tint(canvas.between(0.02, 0.8), canvas.one_of(0.03, 0.7))
     canvas.paint(hidden, toned(panels * (1 + 0.12 * canvas.clouds(900, 4, traffic_rad)), lacquer))
     return hidden

@@ -28,7 +28,7 @@ def render(
 ) -> Scene:
     """Paint a scene. `obstacles` is the chance that something hides part of it."""
     rng, sun = canvas.rng, random_sun(canvas)
-    traffic_rad = plan.skew_rad if plan else rng.choice([0, np.pi / 2, rng.uniform(-0.8, 0.8)])
+    traffic_rad = plan.skew_rad if plan else canvas.one_of(0, np.pi / 2, rng.uniform(-0.8, 0.8))
     clutter = float(np.clip(canvas.reach_mm / 1200, 0.5, 2))  # a wider view holds more
 
     def strew(
@@ -59,15 +59,16 @@ def render(
         _look_alikes(canvas, photographs, traffic_rad)
         strew(road.marking, 0.4, traffic_rad + np.pi / 2)
 
-    for _ in range(rng.poisson(0.5)):
+    for _ in range(rng.poisson(0.45)):
         road.stains(canvas)
     if sun.strength:
         for _ in range(rng.poisson(0.9 * clutter)):
-            bearing_rad = rng.choice([rng.normal(0, 0.1), traffic_rad + np.pi / 2, rng.uniform(0, np.pi)])
+            bearing_rad = canvas.one_of(rng.normal(0, 0.1), traffic_rad + np.pi / 2, rng.uniform(0, np.pi))
             cast_shadow(canvas, sun, bearing_rad, canvas.somewhere())
     if canvas.chance(obstacles):
-        hidden = road.obstacle(canvas, canvas.somewhere() * [1, 0.3], traffic_rad)
-        labels = {name: share * (1 - hidden) for name, share in labels.items()} | {"hidden": hidden}
+        is_vehicle, origin_mm = canvas.chance(0.65), canvas.somewhere() * [1, 0.3]
+        hidden = road.vehicle(canvas, origin_mm, traffic_rad) if is_vehicle else road.heap(canvas, origin_mm)
+        labels = {name: share * (1 - hidden) for name, share in labels.items()} | {"vehicle": hidden * is_vehicle}
     return Scene(photograph(canvas, softness_px), labels)
 
 
@@ -93,7 +94,7 @@ def _look_alikes(canvas: Canvas, photographs: Photographs, traffic_rad: float) -
         origin_mm = rng.normal(0, 200 if index else 30, 2)
         kinds[rng.integers(len(kinds))](canvas, rng.normal(0, 0.02), origin_mm)
     if canvas.chance(0.2):
-        road.verge(canvas, photographs, canvas.v * float(rng.choice([-1, 1])) + rng.normal(0, 150), np.pi / 2)
+        road.verge(canvas, photographs, canvas.v * canvas.one_of(-1, 1) + rng.normal(0, 150), np.pi / 2)
 
 
 def with_nodata(canvas: Canvas, scene: Scene) -> Scene:

@@ -20,7 +20,9 @@ class Photographs:
         self.close_ups: list[list[np.ndarray]] = []
         self.aerials: list[list[np.ndarray]] = []
         for path in sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in {".jpg", ".png"}):
-            levels = [(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB) / np.float32(255)) ** 2.2]
+            levels = [
+                (np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB), np.float32) / 255) ** 2.2
+            ]
             kind = self.aerials if min(levels[0].shape[:2]) > _AERIAL_PX else self.close_ups
             while len(levels) < 5:
                 levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
@@ -40,12 +42,12 @@ def pavement(canvas: Canvas, photographs: Photographs, grey: float, traffic_rad:
     if canvas.chance(0.6):  # wheel tracks and broom marks
         mottle += canvas.between(0.015, 0.12) * canvas.clouds(canvas.between(30, 900), 15, traffic_rad)
     if canvas.chance(0.12):  # tining
-        bearing_rad = traffic_rad + rng.choice([0, np.pi / 2])
+        bearing_rad = traffic_rad + canvas.one_of(0, np.pi / 2)
         mottle += rng.uniform(0.04, 0.2) * canvas.grain(rng.uniform(6, 20), 40, bearing_rad)
     colour = canvas.tint(grey, 0.1)
     if photographs.close_ups and canvas.chance(0.6):
         photograph = lay_photograph(canvas, photographs.close_ups, canvas.between(0.7, 4), rng.uniform(0, np.pi))
-        detail = photograph / np.float32(cv2.mean(photograph)[:3])
+        detail = photograph / np.array(cv2.mean(photograph)[:3], np.float32)
         return toned(np.exp(mottle), colour) * (1 + canvas.between(0.15, 1.1) * (detail - 1)).clip(0.05)
     mottle += canvas.between(0.02, 0.4) * canvas.grain(canvas.between(3, 16))
     if canvas.chance(0.4):  # exposed aggregate

@@ -161,7 +161,7 @@ def test_ground_width_is_the_same_in_any_crs_heading_and_place(seed):
         ("EPSG:3035", 30, 60),
         ("EPSG:4807", 3, 47),
     ][seed % 6]
-    centre = f"+proj=aeqd +lon_0={longitude + rng.uniform(-0.2, 0.2)} +lat_0={latitude} +datum=WGS84"
+    centre = f"+proj=aeqd +lon_0={longitude + rng.uniform(-0.2, 0.2)} +lat_0={latitude} +ellps=GRS80"
     to_map = pyproj.Transformer.from_crs(centre, crs, always_xy=True)
     gap = rng.uniform(10, 90)
     opening = fingers(gap) if seed // 6 % 2 else slot(gap)

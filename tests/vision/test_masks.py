@@ -1,0 +1,95 @@
+"""Masks with exact answers, as another tool would hand them over."""
+
+import numpy as np
+import pytest
+import shapely
+from affine import Affine
+
+from jointgap.engine.errors import JointGapError
+from jointgap.engine.gaps import measure_gaps
+from jointgap.engine.ground import transformed
+from jointgap.engine.mosaic import describe
+from jointgap.engine.vectorize import vectorize
+from jointgap.models.render.coverage import coverage
+from jointgap.models.render.geometry import random_plan
+
+SIDE_PX = 1300
+
+
+@pytest.fixture
+def read(write, deck):
+    """Rasterise shapes that are given in millimetres about the origin, and measure the mask."""
+
+    def run(device, gaps, *, turn_deg=0, pixel_mm=3, labels=False, spoil=lambda mask: mask, decks=()):
+        to_px = (
+            Affine.translation(SIDE_PX / 2 + 0.3, SIDE_PX / 2) @ Affine.rotation(turn_deg) @ Affine.scale(1 / pixel_mm)
+        )
+        shares = np.stack([coverage(transformed(shape, to_px), (SIDE_PX, SIDE_PX)) for shape in (device, gaps)])
+        mask = (shares > 0.5).sum(axis=0, keepdims=True).astype(np.uint8) if labels else shares
+        transform = deck.transform @ Affine.scale(pixel_mm / 3)
+        mosaic = describe(write(spoil(mask), transform=transform))
+        outlines = vectorize(mosaic, decks=[transformed(shape, transform @ to_px) for shape in decks])
+        return [measure_gaps(outline, mosaic.crs) for outline in outlines]
+
+    return run
+
+
+def box(half_length, half_width):
+    return shapely.box(-half_length, -half_width, half_length, half_width)
+
+
+def test_coverage_is_exact_even_for_a_hairline():
+    assert coverage(shapely.box(0.5, 0.25, 2, 1.1), (2, 3)) == pytest.approx(
+        np.array([[0.375, 0.75, 0], [0.05, 0.1, 0]])
+    )
+    assert coverage(
+        shapely.LineString([(3, 4), (33, 44)]).buffer(0.05, cap_style="flat"), (50, 50)
+    ).sum() == pytest.approx(5, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_type_heading_and_pixel_size_is_measured_to_a_third_of_a_pixel(seed, read):
+    rng = np.random.default_rng(seed)
+    joint_type, pixel_mm = ("single", "modular", "finger", "wave")[seed % 4], rng.uniform(2, 5)
+    plan = random_plan(rng, joint_type, (-900, 900), np.radians(rng.uniform(-30, 30)), rng.uniform(25, 80))
+    (reading,) = read(plan.device, plan.openings, turn_deg=rng.uniform(0, 360), pixel_mm=pixel_mm)
+    if plan.gaps_mm.min() > pixel_mm:
+        assert reading.joint_type == joint_type
+        assert reading.gap_min_mm == pytest.approx(plan.gaps_mm.min(), abs=pixel_mm / 3)
+    assert reading.gap_total_mm == pytest.approx(plan.gaps_mm.sum(axis=0).min(), abs=pixel_mm)
+
+
+def test_labels_with_holes_specks_and_a_break_lose_no_pixel(read):
+    def spoil(mask):
+        rng = np.random.default_rng(0)
+        for row, column in rng.integers(0, SIDE_PX, (600, 2)):
+            mask[0, row : row + 4, column : column + 4] = rng.integers(3)
+        mask[0, :, 700:712] = 0
+        return mask
+
+    (reading,) = read(box(1500, 110), box(1500, 20), turn_deg=20, labels=True, spoil=spoil)
+    assert (reading.joint_type, reading.length_m) == ("single", pytest.approx(3, abs=0.03))
+    assert reading.gap_min_mm == pytest.approx(40, abs=1)
+
+
+def test_steel_without_gap_pixels_is_a_shut_joint_to_be_reviewed(read):
+    (reading,) = read(box(1500, 80), shapely.Polygon(), labels=True)
+    assert reading.status == "closed"
+    assert reading.review_reasons
+
+
+def test_blob_is_no_joint(read):
+    assert read(shapely.Point(0, 0).buffer(400), box(200, 10)) == []
+
+
+def test_pieces_in_line_are_one_joint_unless_they_lie_on_twin_decks(read):
+    device, gap = (shape - box(400, 500) for shape in (box(1800, 100), box(1800, 15)))
+    (reading,) = read(device, gap)
+    assert (reading.gap_min_mm, reading.visible_pct) == (pytest.approx(30, abs=0.3), pytest.approx(76, abs=2))
+    twins = read(device, gap, decks=[shapely.box(-1900, -9000, -300, 9000), shapely.box(300, -9000, 1900, 9000)])
+    assert [reading.length_m for reading in twins] == pytest.approx([1.4, 1.4], abs=0.02)
+
+
+def test_mask_with_other_codes_is_refused(read):
+    with pytest.raises(JointGapError, match="other than 0, 1 and 2"):
+        read(box(1500, 80), box(1500, 10), labels=True, spoil=lambda mask: mask * 100)
