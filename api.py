@@ -13,10 +13,10 @@ from pandas import DataFrame
 
 from .commands.reporters import ConsoleReporter
 from .engine.errors import JointGapError
-from .engine.pipeline import run_survey
 from .engine.reporter import Reporter
+from .engine.runs.pipeline import run_survey
 from .engine.settings import Settings
-from .engine.tables import as_frame, as_layer
+from .engine.tables.frames import as_frame, as_layer
 
 __all__ = ["JointGapError", "Result", "measure"]
 

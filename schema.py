@@ -22,6 +22,8 @@ Decision = Literal["accepted", "corrected", "rejected"]
 CLOSED_MM: Final = 3.0  # a total gap up to this, or up to one pixel, is shut
 COARSEST_MEASURABLE_MM: Final = 8.0
 COARSEST_LOCATABLE_MM: Final = 32.0
+# By the geometry's dimension. A point is often tens of metres off, and says nothing of the bridge's length.
+SEARCH_DISTANCE_M: Final = {0: 150.0, 1: 30.0, 2: 10.0}
 REASON_SEPARATOR: Final = "; "
 REFERENCE_C: Final = 15.0
 

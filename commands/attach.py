@@ -5,10 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..engine.coverage import cover_of, recorded_cover
+from ..engine.assets.coverage import cover_of, recorded_cover
 from ..engine.errors import JointGapError
-from ..engine.layers import split_source
 from ..engine.records import Sight
+from ..engine.tables.layers import split_source
 from . import Reporter, options
 from .steps import Step
 
@@ -40,7 +40,7 @@ def run(arguments: Namespace, reporter: Reporter) -> int:
     if finished and bridges.layer.find("gap_note") and not arguments.imagery:
         covers = recorded_cover(bridges)
     else:
-        from ..engine.footprints import look_over
+        from ..engine.runs.footprints import look_over
 
         named = [image for joint in joints if (image := joint.row["image"]) and Path(image).is_file()]
         sights, step.failures = look_over(arguments.imagery or named, inventory, step.crs)

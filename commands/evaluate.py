@@ -8,12 +8,12 @@ from typing import Any
 
 import jinja2
 
-from ..engine import evaluate
 from ..engine.errors import JointGapError
-from ..engine.joint_layers import read_joints
-from ..engine.labels import read_labels
-from ..engine.layers import open_layer
-from ..engine.outputs import atomic, check_destination
+from ..engine.reports import evaluate
+from ..engine.tables.joint_layers import read_joints
+from ..engine.tables.labels import read_labels
+from ..engine.tables.layers import open_layer
+from ..engine.tables.outputs import atomic, check_destination
 from ..schema import EXIT_DONE
 from . import Reporter, options
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from ..engine.errors import JointGapError
-from ..engine.gaps import measure_gaps
+from ..engine.geometry.gaps import measure_gaps
 from ..engine.records import PART_TABLES
 from . import Reporter, options
 from .steps import Step

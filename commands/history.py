@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from ..engine.asset_update import plan_update
+from ..engine.assets.asset_update import plan_update
 from ..engine.errors import JointGapError
 from ..schema import EXIT_DONE
 from . import Reporter

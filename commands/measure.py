@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..engine.pipeline import run_survey
+from ..engine.runs.pipeline import run_survey
 from . import Reporter, options
 from .steps import announce
 

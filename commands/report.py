@@ -5,8 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..engine.outputs import check_destination
-from ..engine.report import write_report
+from ..engine.reports.report import write_report
+from ..engine.tables.outputs import check_destination
 from ..schema import EXIT_DONE
 from . import Reporter, options
 

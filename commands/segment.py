@@ -5,13 +5,13 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..engine.assets.inventory import Inventory
 from ..engine.errors import JointGapError
-from ..engine.inventory import Inventory
-from ..engine.model import load_model
-from ..engine.mosaic import open_raster
-from ..engine.outputs import atomic, check_destination
-from ..engine.planning import plan_one
-from ..engine.segment import segment
+from ..engine.rasters.mosaic import open_raster
+from ..engine.runs.planning import plan_one
+from ..engine.tables.outputs import atomic, check_destination
+from ..engine.vision.model import load_model
+from ..engine.vision.segment import segment
 from ..schema import EXIT_DONE
 from . import Reporter, options
 

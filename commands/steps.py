@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..engine.coverage import Cover
+from ..engine.assets.coverage import Cover
+from ..engine.assets.inventory import Inventory
+from ..engine.assets.review import status_of
 from ..engine.errors import JointGapError
-from ..engine.geopackage import check_geopackage
-from ..engine.inventory import Inventory
-from ..engine.joint_layers import read_joints
 from ..engine.records import Joint
-from ..engine.results import Results
-from ..engine.review import status_of
+from ..engine.runs.results import Results
+from ..engine.tables.geopackage import check_geopackage
+from ..engine.tables.joint_layers import read_joints
 from ..schema import EXIT_DONE, EXIT_PARTIAL, JOINTS
 from . import Reporter, options
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from ..engine.assets.inventory import Inventory
 from ..engine.errors import JointGapError
-from ..engine.inventory import Inventory
-from ..engine.labels import Label, read_labels
-from ..engine.model import Model, load_model
-from ..engine.outputs import atomic, check_destination
-from ..engine.planning import Task, list_images, plan
+from ..engine.runs.planning import Task, list_images, plan
+from ..engine.tables.labels import Label, read_labels
+from ..engine.tables.outputs import atomic, check_destination
+from ..engine.vision.model import Model, load_model
 from ..schema import EXIT_DONE
 from . import Reporter, options
 

@@ -9,14 +9,14 @@ import pyarrow
 import shapely
 from pyproj import CRS
 
+from ..engine.assets.history import Row
+from ..engine.assets.trend import trends
 from ..engine.errors import JointGapError
-from ..engine.geopackage import check_geopackage, write_geopackage
-from ..engine.history import Row
-from ..engine.joint_layers import to_columns
-from ..engine.layers import Layer, open_layer
 from ..engine.records import as_multipolygon
-from ..engine.trend import trends
-from ..engine.values import as_boolean
+from ..engine.tables.geopackage import check_geopackage, write_geopackage
+from ..engine.tables.joint_layers import to_columns
+from ..engine.tables.layers import Layer, open_layer
+from ..engine.tables.values import as_boolean
 from ..history_schema import HISTORY, TRENDS
 from ..schema import EXIT_DONE
 from . import Reporter, options
@@ -42,7 +42,7 @@ def run(arguments: Namespace, reporter: Reporter) -> int:
 
 
 def _read_history(source: str) -> list[Row]:
-    """Rows as `engine.history` has them. Readings from elsewhere need only the fields that say which and when."""
+    """Rows as `engine.assets.history` has them. Readings from elsewhere need only say which joint, and when."""
     layer = open_layer(source)
     for name in ("bridge_id", "joint_id", "survey_date", "status", "gap_total_mm", "temperature_c"):
         layer.require(name)

@@ -5,15 +5,15 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..engine.geopackage import check_geopackage
-from ..engine.inventory import Inventory
-from ..engine.mosaic import MODEL_TAG, describe, open_raster
-from ..engine.naming import sorted_by_id
-from ..engine.planning import plan_one
+from ..engine.assets.inventory import Inventory
+from ..engine.assets.naming import sorted_by_id
+from ..engine.rasters.mosaic import MODEL_TAG, describe, open_raster
 from ..engine.records import Joint
-from ..engine.results import Results
-from ..engine.survey_table import pixel_size_mm
-from ..engine.vectorize import vectorize
+from ..engine.runs.planning import plan_one
+from ..engine.runs.results import Results
+from ..engine.tables.geopackage import check_geopackage
+from ..engine.tables.survey_table import pixel_size_mm
+from ..engine.vision.vectorize import vectorize
 from ..schema import GAPS, JOINTS
 from . import Reporter, options
 from .steps import announce

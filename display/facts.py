@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..engine.review import as_reviewed
+from ..engine.assets.review import as_reviewed
 from ..schema import JOINTS, REASON_SEPARATOR
 from .legend import NO_WIDTH_BECAUSE, Row
 

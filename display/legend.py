@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..engine import summary
-from ..engine.review import as_reviewed
+from ..engine.assets import summary
+from ..engine.assets.review import as_reviewed
 
 Row = Mapping[str, Any]
 """A feature's attributes by name, with None for NULL."""

@@ -11,9 +11,9 @@ import shapely
 from pyproj import CRS
 
 from ..schema import GAP_LINES, GAP_PROFILE, GAPS, JOINTS, REASON_SEPARATOR
-from .crs import reproject
+from .assets.review import reasons_of
+from .geometry.crs import reproject
 from .joint import Outline, Reading
-from .review import reasons_of
 
 PART_TABLES = (GAPS, GAP_LINES, GAP_PROFILE)
 

@@ -11,7 +11,7 @@ from ..schema import CLIMATES, TemperatureOf
 from .errors import JointGapError
 
 if TYPE_CHECKING:
-    from .layers import Layer
+    from .tables.layers import Layer
 
 Source = str | Path
 """A layer or table: a path, or `path|layername=NAME`."""

@@ -28,6 +28,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import Qt
 
+from ..schema import SEARCH_DISTANCE_M
 from .crs import sound
 from .launcher import stop_if_canceled
 from .places import label, place_of, safe_file_name
@@ -35,7 +36,6 @@ from .table_files import Features
 from .text import tr
 
 ENGINE_SUFFIXES = (".tif", ".tiff", ".vrt", ".jp2", ".jpg", ".jpeg", ".png")
-SEARCH_DISTANCE_M = (150.0, 30.0, 10.0)  # the engine's defaults for points, lines and polygons
 TILE_PX = 2000  # QGIS splits a larger WMS request
 MOST_TILES = 20_000  # 80 gigapixels
 

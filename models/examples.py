@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..engine.model import CLASSES, SCOUT_PIXEL_MM, STRIP_PIXEL_MM
+from ..engine.vision.model import CLASSES, SCOUT_PIXEL_MM, STRIP_PIXEL_MM
 from ..schema import COARSEST_LOCATABLE_MM, JointType
 from .render.canvas import Canvas
 from .render.geometry import JointPlan, log_uniform, random_plan

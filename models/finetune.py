@@ -13,11 +13,11 @@ import numpy as np
 import shapely
 import torch
 
-from ..engine.evaluate import score_outlines
 from ..engine.joint import Outline
-from ..engine.model import Model
-from ..engine.mosaic import Mosaic
-from ..engine.survey import find_outlines
+from ..engine.rasters.mosaic import Mosaic
+from ..engine.reports.evaluate import score_outlines
+from ..engine.vision.model import Model
+from ..engine.vision.survey import find_outlines
 from .examples import OVERVIEW_SHAPE, overview_example, strip_example
 from .lessons import Lesson, lessons_of
 from .network import export, restore

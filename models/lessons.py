@@ -10,14 +10,14 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
-from ..engine.frame import Band, Frame
-from ..engine.ground import transformed
-from ..engine.imagery import reading
+from ..engine.geometry.frame import Band, Frame
+from ..engine.geometry.ground import transformed
 from ..engine.joint import Outline
-from ..engine.model import CLASSES
-from ..engine.mosaic import Mosaic
-from ..engine.scout import scout_reduction
-from ..engine.segment import strip_frame
+from ..engine.rasters.imagery import reading
+from ..engine.rasters.mosaic import Mosaic
+from ..engine.vision.model import CLASSES
+from ..engine.vision.scout import scout_reduction
+from ..engine.vision.segment import strip_frame
 from .examples import OVERVIEW_SHAPE, as_bytes
 from .render.coverage import coverage
 

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, pixel_shuffle
 
-from ..engine import model
+from ..engine.vision import model
 
 ENCODER = "tu-efficientnet_lite0"
 _MEAN, _SPREAD = 115.0, 58.0

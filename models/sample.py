@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from affine import Affine
 
-from ..engine.ground import transformed
+from ..engine.geometry.ground import transformed
 from ..schema import JointType
 from .render import road, steel
 from .render.canvas import Canvas, blur, step, toned

@@ -15,7 +15,7 @@ import rasterio
 import shapely
 from affine import Affine
 
-from ..engine.ground import transformed
+from ..engine.geometry.ground import transformed
 from ..schema import CLOSED_MM
 from .examples import any_plan
 from .render.canvas import Canvas, rotation

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, interpolate, max_pool2d
 
-from ..engine.model import SCOUT_STRIDE
+from ..engine.vision.model import SCOUT_STRIDE
 from .network import Networks, normalised
 
 

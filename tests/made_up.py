@@ -7,8 +7,8 @@ from osgeo import gdal, ogr, osr
 from shapely import LineString, MultiPolygon, Point, box
 
 from jointgap import schema
-from jointgap.engine.forecast import forecast
-from jointgap.engine.summary import summarise_bridge
+from jointgap.engine.assets.forecast import forecast
+from jointgap.engine.assets.summary import summarise_bridge
 
 gdal.UseExceptions()
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from qgis.core import NULL, QgsExpression, QgsFeature, QgsFeatureRequest, QgsVectorLayer
 
-from ...engine.forecast import forecast
-from ...engine.review import reasons_in
-from ...engine.summary import summarise_bridge
+from ...engine.assets.forecast import forecast
+from ...engine.assets.review import reasons_in
+from ...engine.assets.summary import summarise_bridge
 from ...schema import BRIDGES, JOINTS, Decision
 from ..fields import Row, as_text, row_of
 from ..places import place_of

@@ -20,7 +20,7 @@ class Photographs:
         self.close_ups: list[list[np.ndarray]] = []
         self.aerials: list[list[np.ndarray]] = []
         for path in sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in {".jpg", ".png"}):
-            levels = [
+            levels: list[np.ndarray] = [
                 (np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB), np.float32) / 255) ** 2.2
             ]
             kind = self.aerials if min(levels[0].shape[:2]) > _AERIAL_PX else self.close_ups

@@ -251,7 +251,7 @@ def test_a_decision_loads_none_of_the_engines_libraries():
     probe = "import sys, processing\nold = set(sys.modules)\nimport jointgap.jointgap_plugin.menu\n"
     probe += "print(*set(sys.modules) - old)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.split()
-    assert "jointgap.engine.forecast" in loaded
+    assert "jointgap.engine.assets.forecast" in loaded
     assert {name.partition(".")[0] for name in loaded} <= {
         "jointgap",
         "qgis",

@@ -100,7 +100,7 @@ def test_200_images_on_a_cluster_that_loses_a_worker_give_the_local_rows(tmp_pat
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, sample, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("jointgap.engine.fleet._CONNECT_TIMEOUT_S", 1)
+    monkeypatch.setattr("jointgap.engine.runs.fleet._CONNECT_TIMEOUT_S", 1)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

@@ -4,8 +4,8 @@ import pytest
 import shapely
 from pytest import approx
 
-from jointgap.engine.forecast import forecast
-from jointgap.engine.summary import summarise_bridge
+from jointgap.engine.assets.forecast import forecast
+from jointgap.engine.assets.summary import summarise_bridge
 
 from .helpers import FORECAST, at, column, deck, joint, measured, refusal, rows, save, succeed
 

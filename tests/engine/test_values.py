@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from jointgap.engine.columns import READERS
 from jointgap.engine.errors import JointGapError
-from jointgap.engine.layers import open_layer
-from jointgap.engine.survey_table import SurveyTable
-from jointgap.engine.values import Day, Number
+from jointgap.engine.tables.columns import READERS
+from jointgap.engine.tables.layers import open_layer
+from jointgap.engine.tables.survey_table import SurveyTable
+from jointgap.engine.tables.values import Day, Number
 
 
 @pytest.mark.parametrize("cell", [-12.5, "-12.5", "-12,5", " \N{MINUS SIGN}12.50 °C", "-1.25E+01", "-12,500"])

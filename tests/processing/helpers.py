@@ -15,8 +15,8 @@ from qgis.core import (
 )
 
 from jointgap import schema
-from jointgap.engine.forecast import forecast
-from jointgap.engine.summary import summarise_bridge
+from jointgap.engine.assets.forecast import forecast
+from jointgap.engine.assets.summary import summarise_bridge
 from jointgap.jointgap_plugin.fields import gather, plain, qgis_field
 
 ID = schema.Field("code", "text", "", "")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jointgap.engine.trend import trends
+from jointgap.engine.assets.trend import trends
 from jointgap.history_schema import HISTORY
 from jointgap.tests.processing.helpers import joint, memory_layer, rows, run
 

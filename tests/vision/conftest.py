@@ -5,10 +5,10 @@ import pytest
 import rasterio
 import shapely
 
-from jointgap.engine.gaps import measure_gaps
-from jointgap.engine.model import load_model
-from jointgap.engine.mosaic import describe, join
-from jointgap.engine.survey import find_outlines
+from jointgap.engine.geometry.gaps import measure_gaps
+from jointgap.engine.rasters.mosaic import describe, join
+from jointgap.engine.vision.model import load_model
+from jointgap.engine.vision.survey import find_outlines
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 import shapely
 from shapely import affinity
 
-from jointgap.engine.gaps import measure_gaps
+from jointgap.engine.geometry.gaps import measure_gaps
 from jointgap.engine.joint import Outline
 
 DEVICE = shapely.box(0, -250, 3000, 250)

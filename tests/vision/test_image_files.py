@@ -10,8 +10,8 @@ from rasterio.enums import ColorInterp, Resampling
 from rasterio.warp import calculate_default_transform, reproject
 
 from jointgap.engine.errors import JointGapError
-from jointgap.engine.imagery import warp
-from jointgap.engine.mosaic import describe
+from jointgap.engine.rasters.imagery import warp
+from jointgap.engine.rasters.mosaic import describe
 
 HALF_PIXEL_MM = 1.5
 SITE_GRID = 'LOCAL_CS["Site",UNIT["metre",1],AXIS["Easting",EAST],AXIS["Northing",NORTH]]'

@@ -7,8 +7,8 @@ import pytest
 
 from jointgap.cli import main
 from jointgap.engine.errors import JointGapError
-from jointgap.engine.model import METADATA_KEY, SHIPPED_MODEL, Model, load_model
 from jointgap.engine.reporter import Reporter
+from jointgap.engine.vision.model import METADATA_KEY, SHIPPED_MODEL, Model, load_model
 from jointgap.models import finetune
 from jointgap.models.examples import overview_example, strip_example
 from jointgap.models.network import export, restore

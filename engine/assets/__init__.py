@@ -1,0 +1,1 @@
+"""Joints on their bridges: matching, the forecast and the history."""

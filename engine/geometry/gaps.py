@@ -1,0 +1,194 @@
+"""Gap lines and widths from a joint's polygons. Pure geometry: no pixel is read."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import shapely
+from affine import Affine
+
+from ...schema import CLOSED_MM, COARSEST_MEASURABLE_MM, JointType
+from ..joint import GapLine, Outline, Reading, is_too_coarse
+from .chords import RAY_SPACING_MM, Chords, cut, into_cells, past_stones, widest_on_each_ray
+from .curves import stiff_curve
+from .frame import Band
+from .ground import Ground, apply, transformed
+from .teeth import Teeth, find_teeth, pockets
+
+KERB_MM = 100.0
+STATION_SPACING_MM = 100.0
+_LEAST_VISIBLE_PCT, _WELL_VISIBLE_PCT = 20.0, 75.0
+_PACKED_PCT = 90.0
+_WIDEST_BOUND_MM, _WIDEST_BOUND_PX = 4.0, 2.0
+
+
+def measure_gaps(outline: Outline, crs: Any) -> Reading:
+    """Measure a joint steel to steel, in millimetres on the ground.
+
+    `crs` is anything that pyproj takes, or None for plain metres. A joint whose opening is outlined on too little
+    of its length is `obscured`.
+    """
+    ground = Ground.at(crs, *outline.device.centroid.coords[0])
+    axis = Band.around(ground.to_mm(outline.device))
+    to_axis = ~axis.to_ground @ ground.from_map
+    openings = _mended(transformed(np.array(outline.openings, object), to_axis))
+    teeth = _teeth(outline, axis, openings)
+    lean = teeth.lean if teeth else 0.0
+    # Rays become parallel to y, and y counts millimetres along them.
+    from_axis = Affine(1, -lean, 0, 0, math.hypot(1, lean), 0)
+    to_rays = from_axis @ to_axis
+    device = shapely.make_valid(transformed(outline.device, to_rays))
+    unmeasured = Reading(
+        "obscured",
+        teeth.joint_type if teeth else outline.joint_type,
+        length_m=round(np.ptp(_kerbs_mm(device, 0.0)) / 1000, 2),
+        heading_deg=round(math.degrees(math.atan(lean) - axis.angle_rad) % 180, 2),
+        skew_deg=round(abs(math.degrees(math.atan(lean))), 1) if teeth else None,
+        review_reasons=outline.review_reasons,
+        openings=outline.openings,
+    )
+    if outline.pixel_mm and is_too_coarse(outline.pixel_mm):
+        reason = f"pixels are {outline.pixel_mm:g} mm; a width needs {COARSEST_MEASURABLE_MM:g} mm or finer"
+        return replace(unmeasured, status="too_coarse", joint_type=None, review_reasons=(reason,), openings=())
+
+    openings, to_map = transformed(openings, from_axis), ~to_rays
+    cells = _cells(cut(openings), device, teeth)
+    visible_pct = round(min((cell.visible_pct for cell in cells), default=0.0), 1)
+    if visible_pct < _LEAST_VISIBLE_PCT or not all(len(cell.gaps) for cell in cells):
+        reasons = (*outline.review_reasons, "too little of the opening can be seen")
+        return replace(unmeasured, visible_pct=visible_pct, review_reasons=tuple(dict.fromkeys(reasons)))
+
+    widths_mm = np.concatenate([cell.widths_mm for cell in cells])
+    total_mm = float(sum(np.interp(cells[0].gaps.x, cell.gaps.x, cell.widths_mm) for cell in cells).min())  # type: ignore[union-attr]
+    shut_mm = max(CLOSED_MM, outline.pixel_mm or 0)
+    joint_type: JointType = teeth.joint_type if teeth else "modular" if len(cells) > 1 else "single"
+    reading = replace(
+        unmeasured,
+        status="closed" if total_mm <= shut_mm else "measured",
+        joint_type=joint_type,
+        visible_pct=visible_pct,
+        cells=len(cells),
+        gap_min_mm=round(float(widths_mm.min()), 2),
+        gap_median_mm=round(float(np.median(widths_mm)), 2),
+        gap_max_mm=round(float(widths_mm.max()), 2),
+        gap_total_mm=round(total_mm, 2),
+        gap_u95_mm=outline.gap_u95_mm or outline.pixel_mm,
+        finger_overlap_mm=_overlap_mm(cells[0].gaps) if joint_type == "finger" else None,
+        openings=tuple(transformed(parts, to_map) for parts in _by_cell(openings, cells)),
+        gap_lines=tuple(cell.line(n, int(cell.widths_mm.argmin()), to_map) for n, cell in enumerate(cells, 1)),
+        gap_profile=tuple(cell.line(n, i, to_map) for n, cell in enumerate(cells, 1) for i in cell.stations()),
+    )
+    return replace(reading, review_reasons=tuple(dict.fromkeys(outline.review_reasons + _doubts(reading, outline))))
+
+
+@dataclass(frozen=True)
+class _Cell:
+    gaps: Chords
+    """The chords that count."""
+    slopes: np.ndarray
+    """Of a straight opening against the joint's axis at each chord; its gap is taken square to the edges."""
+    first_kerb_mm: float
+    visible_pct: float
+
+    @property
+    def widths_mm(self) -> np.ndarray:
+        return self.gaps.width / np.hypot(1, self.slopes)
+
+    def stations(self) -> list[int]:
+        """The narrowest chord in each stretch; every finger where they stand further apart than rays do."""
+        if np.diff(self.gaps.x).min(initial=np.inf) > 2 * RAY_SPACING_MM:
+            return list(range(len(self.gaps)))
+        stretch = (self.gaps.x - self.first_kerb_mm) // STATION_SPACING_MM
+        order = np.lexsort((self.widths_mm, stretch))
+        return order[np.unique(stretch[order], return_index=True)[1]].tolist()
+
+    def line(self, number: int, index: int, to_map: Affine) -> GapLine:
+        x, slope, chord = self.gaps.x[index], self.slopes[index], self.gaps[np.array([index])]
+        half = np.array([-slope, 1]) * chord.width / (1 + slope**2) / 2
+        ends = apply(to_map, np.array([x, chord.middle[0]]) + np.array([-half, half]))
+        station_m, gap_mm = (x - self.first_kerb_mm) / 1000, 2 * math.hypot(*half)
+        return GapLine(number, round(float(station_m), 3), round(gap_mm, 2), shapely.LineString(ends))
+
+
+def _mended(openings: np.ndarray) -> shapely.Geometry:
+    """One valid geometry without holes: a stone that is outlined in the gap does not narrow it."""
+    parts = shapely.get_parts(shapely.make_valid(openings, method="structure", keep_collapsed=False))
+    return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(parts[~shapely.is_empty(parts)])))
+
+
+def _teeth(outline: Outline, axis: Band, openings: shapely.Geometry) -> Teeth | None:
+    if outline.joint_type in {"single", "modular"}:
+        return None
+    if outline.joint_type and outline.heading_deg is not None:
+        return Teeth(outline.joint_type, math.tan(math.radians(outline.heading_deg) + axis.angle_rad))
+    rings = shapely.get_rings(shapely.get_parts(openings.simplify(2)))
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    teeth = find_teeth(*np.diff(points, axis=0)[np.diff(ring) == 0].T)
+    return replace(teeth, joint_type=outline.joint_type) if teeth and outline.joint_type else teeth
+
+
+def _kerbs_mm(device: shapely.Geometry, y_mm: float) -> tuple[float, float]:
+    """Where the device ends, on a line along it."""
+    left, _, right, _ = device.bounds
+    inside = device.convex_hull & shapely.LineString([(left - 1, y_mm), (right + 1, y_mm)])
+    return (left, right) if inside.is_empty else (inside.bounds[0], inside.bounds[2])
+
+
+def _cells(chords: Chords, device: shapely.Geometry, teeth: Teeth | None) -> list[_Cell]:
+    if len(chords) < 3:
+        return []
+    cells = []
+    for cell in [widest_on_each_ray(chords)] if teeth else into_cells(chords):
+        first_mm, last_mm = _kerbs_mm(device, float(np.median(cell.middle)) if not teeth else 0.0)
+        gaps = _finger_gaps(cell) if teeth and teeth.joint_type == "finger" else past_stones(cell)
+        gaps = gaps[(gaps.x >= first_mm + KERB_MM) & (gaps.x <= last_mm - KERB_MM)]
+        # Fingers may be outlined pocket by pocket, so only a longer break is a hidden stretch.
+        unseen_mm = np.diff(
+            np.r_[first_mm + KERB_MM, cell.x.clip(first_mm + KERB_MM, last_mm - KERB_MM), last_mm - KERB_MM]
+        )
+        hidden_mm = unseen_mm[unseen_mm > (STATION_SPACING_MM if teeth else 2 * RAY_SPACING_MM)].sum()
+        slopes = np.zeros(len(gaps))
+        if not teeth and len(gaps):
+            ahead, behind = (stiff_curve(gaps.x, gaps.middle, gaps.x + step) for step in (1, -1))
+            slopes = (ahead - behind) / 2
+        cells.append(_Cell(gaps, slopes, first_mm, 100 * (1 - hidden_mm / max(last_mm - first_mm - 2 * KERB_MM, 1))))
+    return cells
+
+
+def _finger_gaps(chords: Chords) -> Chords:
+    """One chord for each finger, from the middle of its tip to the root that faces it."""
+    middles = pockets(chords.x, chords.middle)
+    return chords[np.array([middle[np.argsort(chords.width[middle])[len(middle) // 2]] for middle in middles], int)]
+
+
+def _overlap_mm(gaps: Chords) -> float | None:
+    """How far each fingertip reaches past the next one, which belongs to the other plate."""
+    rises = np.diff(gaps.middle)
+    overlaps = np.where(rises > 0, gaps.start[1:] - gaps.stop[:-1], gaps.start[:-1] - gaps.stop[1:])
+    overlaps = overlaps[np.abs(rises) > np.median(np.abs(rises)) / 2] if len(rises) else overlaps
+    return round(float(np.percentile(overlaps, 10)), 1) if len(overlaps) else None
+
+
+def _by_cell(openings: shapely.Geometry, cells: list[_Cell]) -> list[shapely.MultiPolygon]:
+    parts = shapely.get_parts(openings)
+    x, y = shapely.get_coordinates(shapely.point_on_surface(parts)).T
+    nearest = np.argmin([np.abs(np.interp(x, cell.gaps.x, cell.gaps.middle) - y) for cell in cells], axis=0)
+    return [shapely.MultiPolygon(list(parts[nearest == index])) for index in range(len(cells))]
+
+
+def _doubts(reading: Reading, outline: Outline) -> tuple[str, ...]:
+    least_mm, total_mm, bound_mm = reading.gap_min_mm or 0, reading.gap_total_mm or 0, reading.gap_u95_mm or 0
+    pixel_mm, is_open = outline.pixel_mm or 0, reading.status == "measured"
+    shut_mm = max(CLOSED_MM, pixel_mm)
+    doubts = {
+        "part of the opening is hidden": (reading.visible_pct or 0) < _WELL_VISIBLE_PCT,
+        "the edges are unclear": bound_mm > max(_WIDEST_BOUND_MM, _WIDEST_BOUND_PX * pixel_mm),
+        "the joint may be shut": is_open and total_mm - bound_mm <= shut_mm,
+        "it is shut on part of its length only": not is_open and (reading.gap_median_mm or 0) > 2 * shut_mm,
+        "one cell is shut": is_open and (reading.cells or 0) > 1 and least_mm <= shut_mm,
+        "the opening is packed with debris": is_open and (outline.debris_pct or 0) >= _PACKED_PCT,
+    }
+    return tuple(reason for reason, holds in doubts.items() if holds)

@@ -1,0 +1,1 @@
+"""Reading imagery and masks a window at a time, in ground millimetres."""

@@ -1,0 +1,1 @@
+"""Pages for people: the survey report and the scores."""

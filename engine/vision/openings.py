@@ -1,0 +1,196 @@
+"""Reading each opening off the masks, column by column, to a fraction of a pixel.
+
+In a frame whose columns follow the direction of measurement, an opening of any type is a middle and a width at
+each column. The width is the sum of the gap's shares, which no threshold has rounded.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import cv2
+import numpy as np
+import shapely
+
+from ..geometry.curves import Steadied, running_median, runs, steadied, stiff_curve
+from ..geometry.teeth import Teeth, find_teeth, pockets
+from .correct import HALF, Masks, Steel, shares
+
+Lane = tuple[np.ndarray, np.ndarray]
+"""An index into a frame: the rows between two offsets from the device's middle, at every column."""
+
+_SLIVER_PX = 0.02  # how wide a shut opening is drawn
+_SHORTEST_SEEN_MM = 60.0
+_HAIRLINE_PX = 2.5
+_LOWEST_TOOTH_MM = 8.0
+_BEND_MM = 100.0
+
+
+@dataclass(frozen=True)
+class Opening:
+    """One cell in a frame, in pixels."""
+
+    middle: np.ndarray
+    width: np.ndarray
+    seen: np.ndarray
+    haze: np.ndarray
+    """How many pixels of each column the mask is unsure of; about 1.5 between two sharp edges."""
+    stations: np.ndarray
+    """The columns at which the width was read: the clear ones, or on a finger joint one for each finger."""
+    scatter_px: float = 0.0
+    pinch_px: float = 0.0
+    """How far the least width lies below the run of the rest."""
+    pixel_scatter_px: float | None = None
+    """Of the edges as the pixels place them; None where they show no two clean edges."""
+
+    def polygons(self) -> shapely.MultiPolygon:
+        columns, half = np.arange(len(self.width)) + 0.5, np.maximum(self.width, _SLIVER_PX) / 2
+        parts = []
+        for run in runs(self.seen):
+            sides = [np.c_[columns[run], self.middle[run] + sign * half[run]] for sign in (-1, 1)]
+            parts.append(shapely.Polygon(np.r_[sides[0], sides[1][::-1]]))
+        return shapely.MultiPolygon(parts).simplify(_SLIVER_PX)
+
+
+def _lane(masks: Masks, steel: Steel, first: int, last: int) -> Lane:
+    rows = np.rint(steel.middle).astype(np.int32) + np.arange(first, last, dtype=np.int32)[:, None]
+    return rows.clip(0, masks.frame.rows - 1), np.arange(masks.frame.columns)
+
+
+def _parting_across(masks: Masks, steel: Steel) -> tuple[np.ndarray, int]:
+    """The parting on the columns that show steel, in rows that follow the device; and the row of its middle."""
+    half = max(2, round(float(np.median(steel.bottom - steel.top)) / 2))
+    rows, columns = _lane(masks, steel, -half, half)
+    on_steel = masks.device[rows[half], columns] > HALF
+    return shares(masks.parting[rows[:, on_steel], columns[on_steel]]), half
+
+
+def teeth_in(masks: Masks, steel: Steel) -> Teeth | None:
+    parting, half = _parting_across(masks, steel)
+    if not parting.size:
+        return None
+    profile = parting.mean(axis=1)
+    # A faint hairline has no edges to judge by, but it keeps to one row.
+    is_hairline = profile.sum() < 2 * _HAIRLINE_PX and (profile > 0.15 * profile.max()).sum() <= 4 * _HAIRLINE_PX
+    if is_hairline and cv2.blur(profile, (1, 3)).max() > 0.35 * parting.max(axis=0).mean():
+        return None
+    middles = np.arange(len(parting), dtype=np.float32) @ parting / (parting.sum(axis=0) + 1e-9)
+    if np.ptp(np.percentile(middles, [20, 80])) * masks.frame.pixel_mm < _LOWEST_TOOTH_MM:
+        return None
+    lane, inside = _lane(masks, steel, -half, half), np.zeros_like(masks.parting)
+    inside[lane] = masks.parting[lane]
+    inside = cv2.GaussianBlur(shares(inside * (masks.device > HALF)), (0, 0), 1.2)
+    along_row, along_column = cv2.Scharr(inside, -1, 1, 0), cv2.Scharr(inside, -1, 0, 1)
+    strength = cv2.magnitude(along_row, along_column)
+    edge = strength > 0.25 * strength.max()
+    return find_teeth(along_column[edge] * strength[edge], -along_row[edge] * strength[edge])
+
+
+def straight_openings(masks: Masks, steel: Steel) -> list[Opening]:
+    parting, half = _parting_across(masks, steel)
+    profile = parting.mean(axis=1) if parting.size else np.zeros(1)
+    # A shut joint's seam may be faint; beside an open cell, something as faint is a stain.
+    least = 0.3 if profile.max() > 0.6 or masks.seam is None else max(0.08, 0.6 * profile.max())
+    cells = [cell for cell in runs(profile > least / 2) if profile[cell].max() > least]
+    if not cells and masks.seam is None:  # to another tool, a shut joint is steel without gap pixels
+        shut, on_steel = np.zeros(masks.frame.columns), masks.device[_lane(masks, steel, 0, 1)][0] > HALF
+        seen = _without_flicker(on_steel, round(_SHORTEST_SEEN_MM / masks.frame.pixel_mm))
+        return [Opening(steel.middle, shut, seen, shut, np.flatnonzero(seen))] if seen.any() else []
+    borders = [0, *((one.stop + following.start) // 2 for one, following in pairwise(cells)), 2 * half]
+    openings, pixel_mm = [], masks.frame.pixel_mm
+    at_mm = np.arange(masks.frame.columns) * pixel_mm
+    for cell, (first, last) in zip(cells, pairwise(borders), strict=False):
+        reach = max(4, (cell.stop - cell.start) // 3)
+        lane = _lane(masks, steel, max(first, cell.start - reach) - half, min(last, cell.stop + reach) - half)
+        if opening := _read(masks, lane):
+            stiff = stiff_curve(at_mm[opening.stations], opening.middle[opening.stations], at_mm)
+            every = max(1, round(_BEND_MM / 5 / pixel_mm))
+            bend = running_median((opening.middle - stiff)[opening.stations[::every]], 5)
+            middle = stiff + np.interp(at_mm, at_mm[opening.stations[::every]], bend)
+            openings.append(_steady(replace(opening, middle=middle), pixel_mm))
+    return openings
+
+
+def toothed_openings(masks: Masks, steel: Steel, teeth: Teeth) -> list[Opening]:
+    """The frame leans as the teeth do."""
+    parting, half = _parting_across(masks, steel)
+    profile = parting.mean(axis=1) if parting.size else np.zeros(1)
+    reached = np.flatnonzero(profile > 0.25 * profile.max()) - half
+    if not len(reached):
+        return []
+    lane = _lane(masks, steel, reached[0] - 8, reached[-1] + 9)
+    opening = _read(masks, lane, has_flanks=teeth.joint_type == "finger")
+    if opening is None:
+        return []
+    if teeth.joint_type == "wave":
+        return [_steady(opening, masks.frame.pixel_mm)]
+    return _steady_pockets(opening, steel, masks.frame.pixel_mm)
+
+
+def _read(masks: Masks, lane: Lane, *, has_flanks: bool = False) -> Opening | None:
+    parting = shares(masks.parting[lane])
+    own = _heaviest_run(parting)
+    gap = shares(masks.gap[lane] * own)
+    weights = gap + 0.2 * parting * own + 1e-9
+    middle = (weights * np.arange(len(weights), dtype=np.float32)[:, None]).sum(axis=0) / weights.sum(axis=0)
+    middle += lane[0][len(weights) // 2] - len(weights) // 2 + 0.5
+    width, haze, peak = gap.sum(axis=0, dtype=float), (4 * gap * (1 - gap)).sum(axis=0), parting.max(axis=0)
+    clear = masks.device[lane].mean(axis=0) > 0.6 * 255
+    if not clear.any():
+        return None
+    clear &= peak > (0.15 if has_flanks else 0.4) * np.percentile(peak[clear], 75)
+    if clear.any() and not has_flanks:  # a side clearance is hazy from end to end
+        clear &= haze < 1.5 + 1.5 * np.percentile(haze[clear], 35)
+    seen = _without_flicker(clear, round(_SHORTEST_SEEN_MM / masks.frame.pixel_mm))
+    stations = np.flatnonzero(seen if has_flanks else seen & clear)
+    return Opening(middle, width, seen, haze, stations) if len(stations) > 3 else None
+
+
+def _heaviest_run(parting: np.ndarray) -> np.ndarray:
+    """In each column, the unbroken run that holds the most: a bolt or a shadow beside the opening is left out."""
+    rows, columns = parting.shape
+    run = np.cumsum(cv2.dilate(parting, np.ones((3, 1), np.uint8)) < 0.12, axis=0, dtype=np.int32)
+    totals = np.bincount((run * columns + np.arange(columns)).ravel(), parting.ravel(), (rows + 1) * columns)
+    heaviest = totals.reshape(-1, columns).argmax(axis=0)
+    return cv2.dilate((run == heaviest).view(np.uint8), np.ones((3, 1), np.uint8))
+
+
+def _without_flicker(clear: np.ndarray, shortest: int) -> np.ndarray:
+    """Bridge the breaks that a stone makes, then drop the islands."""
+    kernel = np.ones((1, shortest | 1), np.uint8)
+    closed = cv2.morphologyEx(clear.view(np.uint8)[None], cv2.MORPH_CLOSE, kernel)
+    return cv2.morphologyEx(closed, cv2.MORPH_OPEN, kernel)[0].view(bool)
+
+
+def _with(opening: Opening, steady: Steadied, width: np.ndarray) -> Opening:
+    return replace(opening, width=width, scatter_px=steady.scatter_px, pinch_px=steady.pinch_px)
+
+
+def _steady(opening: Opening, pixel_mm: float) -> Opening:
+    steady = steadied(opening.stations * pixel_mm, opening.width[opening.stations])
+    return _with(opening, steady, np.interp(np.arange(len(opening.width)), opening.stations, steady.widths_px))
+
+
+def _steady_pockets(opening: Opening, steel: Steel, pixel_mm: float) -> list[Opening]:
+    """Fingers repeat, so each pocket's depth is pooled with those of its neighbours."""
+    offsets = opening.middle - steel.middle
+    middles = [opening.stations[pocket] for pocket in pockets(opening.stations, offsets[opening.stations])]
+    if len(middles) < 3:
+        return []
+    columns = np.array([middle[len(middle) // 2] for middle in middles])
+    depths = np.array([np.median(opening.width[middle]) for middle in middles])
+    haze = np.array([np.median(opening.haze[middle]) for middle in middles])
+    in_far_row = offsets[columns] > np.mean(np.percentile(offsets[columns], [10, 90]))
+    row_step = np.median(depths[in_far_row]) - np.median(depths[~in_far_row]) if 0 < in_far_row.mean() < 1 else 0.0
+    clear = haze < 1.5 + 1.5 * np.median(haze)
+    steady = steadied(columns[clear] * pixel_mm, (depths - row_step * in_far_row)[clear])
+    # The plates move as one, so a small step between the rows is the light's doing.
+    depths = np.interp(columns, columns[clear], steady.widths_px) + row_step * (
+        in_far_row if abs(row_step) > 3 else 0.5
+    )
+    width = opening.width.copy()
+    for middle, depth in zip(middles, depths, strict=True):
+        width[max(middle[0] - 1, 0) : middle[-1] + 2] = depth
+    steady = replace(steady, scatter_px=steady.scatter_px + min(abs(row_step), 3) / 8)
+    return [replace(_with(opening, steady, width), stations=columns[clear])]

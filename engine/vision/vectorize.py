@@ -1,0 +1,118 @@
+"""From a mask to the outline of each joint in it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+
+import numpy as np
+import shapely
+from rasterio.windows import Window
+
+from ...schema import JointType
+from ..errors import JointGapError
+from ..geometry.frame import Frame
+from ..geometry.ground import apply, transformed
+from ..joint import Outline, is_too_coarse
+from ..rasters.imagery import Reader, reading
+from ..rasters.mosaic import PIXEL_TAG, Mosaic, Tile
+from ..rasters.pixels import mask_decoder
+from . import evidence
+from .bands import find_bands
+from .correct import Masks, find_steel
+from .evidence import Belief
+from .openings import straight_openings, teeth_in, toothed_openings
+from .parallel import overlapped
+from .refine import refined
+
+_POINT_SPACING_MM = 20.0
+_END_MARGIN_MM, _SIDE_MARGIN_MM = 200.0, 60.0
+_SCAN_PX = 1024
+
+
+def vectorize(mask: Mosaic, imagery: Mosaic | None = None, *, decks: Sequence[shapely.Geometry] = ()) -> list[Outline]:
+    """Outline the joints in a probability raster or in another tool's mask.
+
+    With `imagery` the edges are refined from its pixels. Pieces that lie in line are one joint with a hidden
+    stretch, unless they lie nearest to different `decks`.
+    """
+    if imagery and imagery.crs != mask.crs:
+        raise JointGapError(f"{mask.paths[0]} and {imagery.paths[0]} have different CRSs; give the mask's own image.")
+    with reading(mask, mask_decoder) as reader, reading(imagery) if imagery else nullcontext() as pixels:
+        source_mm = float(reader.dataset(mask.tiles[0]).tags().get(PIXEL_TAG, mask.pixel_mm))
+        step_px = max(1, round(_POINT_SPACING_MM / mask.pixel_mm))
+        points = [np.empty((0, 2)), *(found for tile in mask.tiles for found in _steel_points(reader, tile, step_px))]
+        points_mm = apply(mask.ground.from_map @ mask.transform, np.concatenate(points))
+        outlines: list[Outline] = []
+        bands = find_bands(points_mm, step_px * mask.pixel_mm, decks_mm=mask.ground.to_mm(np.array(decks, object)))
+        frames = (
+            band.grown(_END_MARGIN_MM, _SIDE_MARGIN_MM).frame(mask.ground, min(mask.pixel_sides_mm))
+            for band in sorted(bands, key=lambda band: -band.length_mm)
+        )
+        for outline in overlapped(_outline, ((reader, pixels, frame, source_mm) for frame in frames)):
+            if outline and all((outline.device & o.device).area < 0.3 * outline.device.area for o in outlines):
+                outlines.append(outline)
+    return sorted(outlines, key=lambda outline: outline.device.centroid.coords[0])
+
+
+def _steel_points(reader: Reader, tile: Tile, step_px: int) -> Iterator[np.ndarray]:
+    """The device's pixels on a coarse grid, in the mosaic's columns and rows."""
+    for window in _stored_windows(reader, tile):
+        left, top = tile.column + window.col_off, tile.row + window.row_off
+        device = reader.read(Window(left, top, window.width, window.height))[..., 0]
+        first = (-left % step_px, -top % step_px)
+        found = np.argwhere(device[first[1] :: step_px, first[0] :: step_px] > 127)[:, ::-1]
+        yield found * step_px + first + (left + 0.5, top + 0.5)
+
+
+def _stored_windows(reader: Reader, tile: Tile) -> Iterator[Window]:
+    dataset = reader.dataset(tile)
+    if PIXEL_TAG in dataset.tags() and dataset.driver == "GTiff":  # ours, and mostly blocks that were never written
+        blocks = dataset.block_windows(1)
+        return (window for (y, x), window in blocks if dataset.get_tag_item(f"BLOCK_OFFSET_{x}_{y}", "TIFF", 1))
+    corners = ((x, y) for y in range(0, tile.height, _SCAN_PX) for x in range(0, tile.width, _SCAN_PX))
+    return (Window(x, y, min(_SCAN_PX, tile.width - x), min(_SCAN_PX, tile.height - y)) for x, y in corners)
+
+
+def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: float) -> Outline | None:
+    masks = Masks(frame, reader.sample(frame))
+    steel = find_steel(masks)
+    if steel is None or not (belief := evidence.belief(masks, steel)):
+        return None
+    device = shapely.MultiPolygon([transformed(steel.outline, frame.to_map)])
+    if is_too_coarse(source_mm):
+        return Outline(device, (), pixel_mm=source_mm) if belief >= Belief.LIKELY else None
+
+    teeth = teeth_in(masks, steel)
+    joint_type: JointType
+    if teeth:
+        frame = frame.stretch(-(slack := math.ceil(abs(teeth.lean) * frame.rows / 2)), frame.columns + slack)
+        frame = frame.sheared(teeth.lean)
+        masks = Masks(frame, reader.sample(frame))
+        steel = find_steel(masks)
+        if steel is None:
+            return None
+        joint_type, openings = teeth.joint_type, toothed_openings(masks, steel, teeth)
+    else:
+        openings = straight_openings(masks, steel)
+        joint_type = "modular" if len(openings) > 1 else "single"
+    if not openings and belief < Belief.SURE:
+        return None
+    if belief == Belief.FAINT:
+        openings = []
+    if pixels:
+        openings = refined(pixels, frame, openings)
+
+    row_mm = np.subtract(*apply(reader.mosaic.ground.from_map @ frame.to_map, np.array([[0, 1], [0, 0]])))
+    bound_px = evidence.bound_px(openings, frame.pixel_mm, is_finger=joint_type == "finger") if openings else None
+    return Outline(
+        device,
+        tuple(transformed(opening.polygons(), frame.to_map) for opening in openings),
+        joint_type,
+        heading_deg=math.degrees(math.atan2(*row_mm)) % 180,
+        pixel_mm=source_mm,
+        gap_u95_mm=bound_px and round(bound_px * max(math.hypot(*row_mm), source_mm), 2),
+        debris_pct=evidence.debris_pct(masks),
+        review_reasons=evidence.review_reasons(masks, steel, openings),
+    )
