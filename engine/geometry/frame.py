@@ -21,6 +21,8 @@ class Band:
     """Of its length, anticlockwise from east."""
     length_mm: float
     width_mm: float
+    support_m2: float = 0.0
+    """For a band that was fitted to points: their area, each times its weight."""
 
     @classmethod
     def around(cls, geometry_mm: shapely.Geometry) -> Band:

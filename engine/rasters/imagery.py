@@ -134,7 +134,7 @@ def warp(source: np.ndarray, to_source: Affine, shape: tuple[int, int]) -> np.nd
     """Resample a picture of any number of channels; the transform is between pixel corners."""
     if source.ndim == 3 and source.shape[2] > 4:
         return cv2.merge([warp(plane, to_source, shape) for plane in cv2.split(source)])
-    if not source.any():
+    if source.ndim == 2 and not (source.size and cv2.hasNonZero(source)):  # most of a mask is empty
         return np.zeros((*shape, *source.shape[2:]), source.dtype)
     t = to_source  # OpenCV counts from pixel centres
     matrix = np.array([[t.a, t.b, t.c + (t.a + t.b - 1) / 2], [t.d, t.e, t.f + (t.d + t.e - 1) / 2]])

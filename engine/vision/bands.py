@@ -24,14 +24,17 @@ def find_bands(
     weights: np.ndarray | None = None,
     decks_mm: Sequence[shapely.Geometry] = (),
 ) -> list[Band]:
-    """Cover points on a grid of that spacing with bands. No band spans a break that lies between two decks."""
+    """Cover points on a grid of that spacing with bands, the best supported first.
+
+    No band spans a break that lies between two decks.
+    """
     bands: list[Band] = []
     for cloud in _clouds(np.c_[points_mm, np.ones(len(points_mm)) if weights is None else weights]):
         while len(cloud) * spacing_mm >= SHORTEST_MM:
             angle_rad, core, fringe = _strongest_line(cloud, spacing_mm)
-            bands += _unbroken(cloud[core, :2], angle_rad, spacing_mm, decks_mm)
+            bands += _unbroken(cloud[core], angle_rad, spacing_mm, decks_mm)
             cloud = cloud[~fringe]
-    return sorted(bands, key=lambda band: band.centre_mm)
+    return sorted(bands, key=lambda band: -band.support_m2)
 
 
 def _clouds(points: np.ndarray) -> Iterator[np.ndarray]:
@@ -76,23 +79,26 @@ def _strongest_line(cloud: np.ndarray, spacing_mm: float) -> tuple[float, np.nda
 
 
 def _unbroken(
-    points_mm: np.ndarray, angle_rad: float, spacing_mm: float, decks_mm: Sequence[shapely.Geometry]
+    cloud: np.ndarray, angle_rad: float, spacing_mm: float, decks_mm: Sequence[shapely.Geometry]
 ) -> Iterator[Band]:
     axes = _axes(angle_rad)
-    points_mm = points_mm[np.argsort(points_mm @ axes[:, 0])]
-    local = points_mm @ axes
+    cloud = cloud[np.argsort(cloud[:, :2] @ axes[:, 0])]
+    local = cloud[:, :2] @ axes
     jumps_mm = np.diff(local[:, 0])
 
     def deck_at(index: int, beyond_mm: float) -> int:
-        return int(shapely.distance(decks_mm, shapely.Point(points_mm[index] + beyond_mm * axes[:, 0])).argmin())
+        return int(shapely.distance(decks_mm, shapely.Point(cloud[index, :2] + beyond_mm * axes[:, 0])).argmin())
 
     breaks = [
         index + 1
         for index in np.flatnonzero(jumps_mm > _DECK_BREAK_MM + spacing_mm).tolist()
         if jumps_mm[index] > LONGEST_BREAK_MM or (len(decks_mm) and deck_at(index, -500) != deck_at(index + 1, 500))
     ]
-    for piece in np.split(local, breaks):
+    for piece, weights in zip(np.split(local, breaks), np.split(cloud[:, 2], breaks), strict=True):
         low, high = piece.min(axis=0), piece.max(axis=0)
         filled_mm = len(np.unique(np.floor(piece[:, 0] / spacing_mm))) * spacing_mm
         if filled_mm >= SHORTEST_MM:
-            yield Band(tuple(axes @ (low + high) / 2), angle_rad, *(high - low + spacing_mm))
+            length_mm, width_mm = high - low + spacing_mm
+            yield Band(
+                tuple(axes @ (low + high) / 2), angle_rad, length_mm, width_mm, weights.sum() * spacing_mm**2 / 1e6
+            )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import cv2
@@ -23,6 +23,8 @@ from .parallel import overlapped
 _BLOCK_PX = 512
 _MARGIN_PX = SIZE_STEP_PX
 _THRESHOLD = 0.3
+_LEAST_SUPPORT_M2_PER_M = 0.008
+_FAINT_ALLOWANCE_MM = 6000.0  # a little of what is faint costs little to look at, but a long deck has a lot of it
 _COVER_STEP_PX = 4
 _NODATA_CELLS = 5  # a black or white patch is nodata only when it is wider than any gap or marking
 
@@ -104,7 +106,19 @@ def scout(
     spacing_mm = SCOUT_STRIDE * math.sqrt(abs(to_ground.determinant))
     likely = np.concatenate(points)
     bands = find_bands(apply(to_ground, likely[:, :2]), spacing_mm, weights=likely[:, 2] ** 3)
-    return bands, transformed(shapely.union_all(seen).simplify(_COVER_STEP_PX) & area, overview.to_map)
+    return list(_worth_a_look(bands)), transformed(
+        shapely.union_all(seen).simplify(_COVER_STEP_PX) & area, overview.to_map
+    )
+
+
+def _worth_a_look(bands: list[Band]) -> Iterator[Band]:
+    allowance_mm = _FAINT_ALLOWANCE_MM
+    for band in bands:
+        if band.support_m2 >= _LEAST_SUPPORT_M2_PER_M * band.length_mm / 1000:
+            yield band
+        elif band.length_mm <= allowance_mm:
+            allowance_mm -= band.length_mm
+            yield band
 
 
 def _has_data(pixels: np.ndarray) -> np.ndarray:

@@ -21,8 +21,8 @@ from .model import CLASSES, SIZE_STEP_PX, Model
 from .parallel import overlapped
 from .scout import scout
 
-_STRETCH_PX, _OVERLAP_PX = 640, 64
-_END_MARGIN_MM, _SIDE_MARGIN_PX = 300.0, 40
+_STRETCH_PX, _OVERLAP_PX = 768, 64
+_END_MARGIN_MM, _SIDE_MARGIN_PX = 300.0, 24
 _SCOUT_SHARE = 0.4  # of the progress
 _FAINTEST = 3  # of 255; below this is noise, which would only defeat compression
 _MOST_ASKEW_RAD = math.radians(2.5)
@@ -66,8 +66,7 @@ def segment(
 
 
 def _distinct(bands: list[Band]) -> list[Band]:
-    """Without those that lie inside another, longest first."""
-    bands = sorted(bands, key=lambda band: -band.length_mm)
+    """Without those that lie inside an earlier one."""
     strips = shapely.STRtree([band.grown(_END_MARGIN_MM, 0).outline_mm for band in bands])
     return [band for index, band in enumerate(bands) if not any(strips.query(band.outline_mm, "within") < index)]
 

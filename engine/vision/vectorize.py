@@ -47,8 +47,7 @@ def vectorize(mask: Mosaic, imagery: Mosaic | None = None, *, decks: Sequence[sh
         outlines: list[Outline] = []
         bands = find_bands(points_mm, step_px * mask.pixel_mm, decks_mm=mask.ground.to_mm(np.array(decks, object)))
         frames = (
-            band.grown(_END_MARGIN_MM, _SIDE_MARGIN_MM).frame(mask.ground, min(mask.pixel_sides_mm))
-            for band in sorted(bands, key=lambda band: -band.length_mm)
+            band.grown(_END_MARGIN_MM, _SIDE_MARGIN_MM).frame(mask.ground, min(mask.pixel_sides_mm)) for band in bands
         )
         for outline in overlapped(_outline, ((reader, pixels, frame, source_mm) for frame in frames)):
             if outline and all((outline.device & o.device).area < 0.3 * outline.device.area for o in outlines):
