@@ -106,7 +106,7 @@ JOINTS: Final = Table("joints", "MultiPolygon", (
     Field("cells", "integer", "Cells", "Number of parallel openings", null=_NO_WIDTH),
     Field("finger_overlap_mm", "real", "Finger overlap", "Least length by which opposite fingers pass each other", "mm", "not a measured finger joint"),
     Field("length_m", "real", "Length", "Length of the joint, hidden stretches included", "m", _UNSEEN),
-    Field("heading_deg", "real", "Direction of measurement", "Bearing along which gaps are measured, clockwise from grid north, 0 to 180", "°", _UNSEEN),
+    Field("heading_deg", "real", "Direction of measurement", "Bearing along which gaps are measured, clockwise from true north, 0 to 180", "°", _UNSEEN),
     Field("skew_deg", "real", "Skew", "Angle between the joint's normal and the traffic, 0 to 90", "°", "neither register, bridge axis nor teeth give it"),
     Field("visible_pct", "real", "Visible", "Share of the length on which the opening could be seen", "%", "status is too_coarse or not_found"),
     Field("debris_pct", "real", "Debris", "Share of the opening covered by grit, stones or leaves", "%", "no width, or the mask has no debris band"),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import tempfile
+import shutil
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -42,9 +43,12 @@ class Outputs(ExitStack):
     def prepare(self) -> None:
         """Make the drafts' folders, which shows before any work whether the destinations can be written."""
         for file in {destination.file.resolve() for destination in self._destinations.values() if destination.file}:
+            # Not tempfile's, whose owner-only rights would stay on the output on Windows.
+            folder = file.with_name(f".jointgap-{uuid.uuid4().hex[:12]}")
             with _writing(file):
-                folder = tempfile.TemporaryDirectory(prefix=".jointgap-", dir=file.parent, ignore_cleanup_errors=True)
-            self._drafts[file] = Path(self.enter_context(folder), file.name)
+                folder.mkdir()
+            self.callback(shutil.rmtree, folder, ignore_errors=True)
+            self._drafts[file] = folder / file.name
 
     def __contains__(self, name: str) -> bool:
         return name in self._destinations

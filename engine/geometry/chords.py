@@ -36,6 +36,13 @@ class Chords:
     def middle(self) -> np.ndarray:
         return (self.start + self.stop) / 2
 
+    def on_every_ray(self, values: np.ndarray) -> np.ndarray:
+        """One value for each chord, spread over all rays from the first to the last; NaN where there is none."""
+        rays = np.rint((self.x - self.x[:1]) / RAY_SPACING_MM).astype(int)
+        spread = np.full(rays.max(initial=0) + 1, np.nan)
+        spread[rays] = values
+        return spread
+
 
 def cut(openings: shapely.Geometry) -> Chords:
     """All chords of rays parallel to y, ordered by x and then y."""
@@ -57,6 +64,8 @@ def widest_on_each_ray(chords: Chords) -> Chords:
 
 def into_cells(chords: Chords) -> list[Chords]:
     """Parallel openings, in order of y. A blob that few rays cross is no cell."""
+    if not len(chords):
+        return []
     x, first, counts = np.unique(chords.x, return_index=True, return_counts=True)
     cells = int(np.quantile(counts, 0.85, method="lower"))
     full = counts == cells

@@ -13,10 +13,9 @@ from affine import Affine
 from ...schema import CLOSED_MM, COARSEST_MEASURABLE_MM, JointType
 from ..joint import GapLine, Outline, Reading, is_too_coarse
 from .chords import RAY_SPACING_MM, Chords, cut, into_cells, past_stones, widest_on_each_ray
-from .curves import stiff_curve
 from .frame import Band
 from .ground import Ground, apply, transformed
-from .teeth import Teeth, find_teeth, pockets
+from .teeth import Teeth, find_teeth, is_smooth, pockets
 
 KERB_MM = 100.0
 STATION_SPACING_MM = 100.0
@@ -44,7 +43,7 @@ def measure_gaps(outline: Outline, crs: Any) -> Reading:
     unmeasured = Reading(
         "obscured",
         teeth.joint_type if teeth else outline.joint_type,
-        length_m=round(np.ptp(_kerbs_mm(device, 0.0)) / 1000, 2),
+        length_m=round(float(np.ptp(_kerbs_mm(device))) / 1000, 2),
         heading_deg=round(math.degrees(math.atan(lean) - axis.angle_rad) % 180, 2),
         skew_deg=round(abs(math.degrees(math.atan(lean))), 1) if teeth else None,
         review_reasons=outline.review_reasons,
@@ -55,14 +54,17 @@ def measure_gaps(outline: Outline, crs: Any) -> Reading:
         return replace(unmeasured, status="too_coarse", joint_type=None, review_reasons=(reason,), openings=())
 
     openings, to_map = transformed(openings, from_axis), ~to_rays
-    cells = _cells(cut(openings), device, teeth)
+    chords = cut(openings)
+    by_cell = [widest_on_each_ray(chords)] if teeth or outline.joint_type == "single" else into_cells(chords)
+    cells = [_cell(own, device, teeth) for own in by_cell if len(own) > 2]
     visible_pct = round(min((cell.visible_pct for cell in cells), default=0.0), 1)
     if visible_pct < _LEAST_VISIBLE_PCT or not all(len(cell.gaps) for cell in cells):
         reasons = (*outline.review_reasons, "too little of the opening can be seen")
         return replace(unmeasured, visible_pct=visible_pct, review_reasons=tuple(dict.fromkeys(reasons)))
 
     widths_mm = np.concatenate([cell.widths_mm for cell in cells])
-    total_mm = float(sum(np.interp(cells[0].gaps.x, cell.gaps.x, cell.widths_mm) for cell in cells).min())  # type: ignore[union-attr]
+    stations_mm = np.concatenate([cell.gaps.x for cell in cells])
+    total_mm = float(np.sum([np.interp(stations_mm, cell.gaps.x, cell.widths_mm) for cell in cells], axis=0).min())
     shut_mm = max(CLOSED_MM, outline.pixel_mm or 0)
     joint_type: JointType = teeth.joint_type if teeth else "modular" if len(cells) > 1 else "single"
     reading = replace(
@@ -81,7 +83,9 @@ def measure_gaps(outline: Outline, crs: Any) -> Reading:
         gap_lines=tuple(cell.line(n, int(cell.widths_mm.argmin()), to_map) for n, cell in enumerate(cells, 1)),
         gap_profile=tuple(cell.line(n, i, to_map) for n, cell in enumerate(cells, 1) for i in cell.stations()),
     )
-    return replace(reading, review_reasons=tuple(dict.fromkeys(outline.review_reasons + _doubts(reading, outline))))
+    left_out_mm = 0 if teeth else (len(chords) - sum(map(len, by_cell))) * RAY_SPACING_MM
+    reasons = outline.review_reasons + _doubts(reading, outline, left_out_mm)
+    return replace(reading, review_reasons=tuple(dict.fromkeys(reasons)))
 
 
 @dataclass(frozen=True)
@@ -124,38 +128,40 @@ def _teeth(outline: Outline, axis: Band, openings: shapely.Geometry) -> Teeth | 
         return None
     if outline.joint_type and outline.heading_deg is not None:
         return Teeth(outline.joint_type, math.tan(math.radians(outline.heading_deg) + axis.angle_rad))
+    chords = widest_on_each_ray(cut(openings))
+    if not outline.joint_type and is_smooth(chords.on_every_ray(chords.middle), RAY_SPACING_MM):
+        return None
     rings = shapely.get_rings(shapely.get_parts(openings.simplify(2)))
     points, ring = shapely.get_coordinates(rings, return_index=True)
     teeth = find_teeth(*np.diff(points, axis=0)[np.diff(ring) == 0].T)
     return replace(teeth, joint_type=outline.joint_type) if teeth and outline.joint_type else teeth
 
 
-def _kerbs_mm(device: shapely.Geometry, y_mm: float) -> tuple[float, float]:
-    """Where the device ends, on a line along it."""
+def _kerbs_mm(device: shapely.Geometry, opening: Chords | None = None) -> tuple[float, float]:
+    """Where the device ends, on its axis or in line with the ends of a straight opening."""
     left, _, right, _ = device.bounds
-    inside = device.convex_hull & shapely.LineString([(left - 1, y_mm), (right + 1, y_mm)])
-    return (left, right) if inside.is_empty else (inside.bounds[0], inside.bounds[2])
+    first_y, last_y = (0, 0) if opening is None else opening.middle[[0, -1]]
+    first, last = (device.convex_hull & shapely.LineString([(left - 1, y), (right + 1, y)]) for y in (first_y, last_y))
+    return left if first.is_empty else first.bounds[0], right if last.is_empty else last.bounds[2]
 
 
-def _cells(chords: Chords, device: shapely.Geometry, teeth: Teeth | None) -> list[_Cell]:
-    if len(chords) < 3:
-        return []
-    cells = []
-    for cell in [widest_on_each_ray(chords)] if teeth else into_cells(chords):
-        first_mm, last_mm = _kerbs_mm(device, float(np.median(cell.middle)) if not teeth else 0.0)
-        gaps = _finger_gaps(cell) if teeth and teeth.joint_type == "finger" else past_stones(cell)
-        gaps = gaps[(gaps.x >= first_mm + KERB_MM) & (gaps.x <= last_mm - KERB_MM)]
-        # Fingers may be outlined pocket by pocket, so only a longer break is a hidden stretch.
-        unseen_mm = np.diff(
-            np.r_[first_mm + KERB_MM, cell.x.clip(first_mm + KERB_MM, last_mm - KERB_MM), last_mm - KERB_MM]
-        )
-        hidden_mm = unseen_mm[unseen_mm > (STATION_SPACING_MM if teeth else 2 * RAY_SPACING_MM)].sum()
-        slopes = np.zeros(len(gaps))
-        if not teeth and len(gaps):
-            ahead, behind = (stiff_curve(gaps.x, gaps.middle, gaps.x + step) for step in (1, -1))
-            slopes = (ahead - behind) / 2
-        cells.append(_Cell(gaps, slopes, first_mm, 100 * (1 - hidden_mm / max(last_mm - first_mm - 2 * KERB_MM, 1))))
-    return cells
+def _cell(chords: Chords, device: shapely.Geometry, teeth: Teeth | None) -> _Cell:
+    first_kerb_mm, last_kerb_mm = _kerbs_mm(device, None if teeth else chords)
+    first_mm, last_mm = first_kerb_mm + KERB_MM, last_kerb_mm - KERB_MM
+    gaps = _finger_gaps(chords) if teeth and teeth.joint_type == "finger" else past_stones(chords)
+    gaps = gaps[(gaps.x >= first_mm) & (gaps.x <= last_mm)]
+    # Fingers may be outlined pocket by pocket, so only a longer break is a hidden stretch.
+    steps_mm = np.diff(np.r_[first_mm, chords.x.clip(first_mm, last_mm), last_mm])
+    hidden_mm = steps_mm[steps_mm > (STATION_SPACING_MM if teeth else 2 * RAY_SPACING_MM)].sum()
+    slopes = np.zeros(len(gaps)) if teeth or len(gaps) < 2 else _slopes(gaps)
+    return _Cell(gaps, slopes, first_kerb_mm, 100 * (1 - hidden_mm / max(last_mm - first_mm, 1)))
+
+
+def _slopes(gaps: Chords) -> np.ndarray:
+    behind, ahead = (
+        (gaps.x + step_mm).clip(gaps.x[0], gaps.x[-1]) for step_mm in (-STATION_SPACING_MM, STATION_SPACING_MM)
+    )
+    return (np.interp(ahead, gaps.x, gaps.middle) - np.interp(behind, gaps.x, gaps.middle)) / (ahead - behind)
 
 
 def _finger_gaps(chords: Chords) -> Chords:
@@ -179,7 +185,7 @@ def _by_cell(openings: shapely.Geometry, cells: list[_Cell]) -> list[shapely.Mul
     return [shapely.MultiPolygon(list(parts[nearest == index])) for index in range(len(cells))]
 
 
-def _doubts(reading: Reading, outline: Outline) -> tuple[str, ...]:
+def _doubts(reading: Reading, outline: Outline, left_out_mm: float) -> tuple[str, ...]:
     least_mm, total_mm, bound_mm = reading.gap_min_mm or 0, reading.gap_total_mm or 0, reading.gap_u95_mm or 0
     pixel_mm, is_open = outline.pixel_mm or 0, reading.status == "measured"
     shut_mm = max(CLOSED_MM, pixel_mm)
@@ -188,6 +194,7 @@ def _doubts(reading: Reading, outline: Outline) -> tuple[str, ...]:
         "the edges are unclear": bound_mm > max(_WIDEST_BOUND_MM, _WIDEST_BOUND_PX * pixel_mm),
         "the joint may be shut": is_open and total_mm - bound_mm <= shut_mm,
         "it is shut on part of its length only": not is_open and (reading.gap_median_mm or 0) > 2 * shut_mm,
+        "an outlined opening was left out": left_out_mm > 2 * STATION_SPACING_MM,
         "one cell is shut": is_open and (reading.cells or 0) > 1 and least_mm <= shut_mm,
         "the opening is packed with debris": is_open and (outline.debris_pct or 0) >= _PACKED_PCT,
     }

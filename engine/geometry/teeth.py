@@ -10,6 +10,7 @@ import numpy as np
 from ...schema import JointType
 
 _LEAST_RISE = 0.17  # of the edges' run, summed; a straight joint's is near 0 and a shallow wave's 0.3
+_LOWEST_TOOTH_MM, _LONGEST_PITCH_MM = 7.0, 350.0
 _MOST_TAPER = 0.36  # a finger's flank lies within 20 degrees of the way that it points
 
 
@@ -32,6 +33,21 @@ def find_teeth(along: np.ndarray, across: np.ndarray) -> Teeth | None:
     order = np.argsort(slopes)
     low, high = slopes[order][np.searchsorted(np.cumsum(rise[order]), np.array([0.25, 0.75]) * rise.sum())]
     return Teeth("finger" if (high - low) / 2 < _MOST_TAPER else "wave", float(low + high) / 2)
+
+
+def is_smooth(edge_mm: np.ndarray, spacing_mm: float) -> bool:
+    """Whether an edge, given at even steps, has no teeth however it bends. NaN marks steps that do not meet it."""
+    met = np.flatnonzero(np.isfinite(edge_mm))
+    breaks_mm = (np.diff(met) - 1) * spacing_mm
+    if len(met) < 2 or breaks_mm[breaks_mm < _LONGEST_PITCH_MM].sum() > 0.2 * np.ptp(met) * spacing_mm:
+        return False  # a row of pockets
+    every = max(1, round(10 / spacing_mm))
+    heights_mm = edge_mm[met[::every]]
+    window = np.ones(round(_LONGEST_PITCH_MM / spacing_mm / every) | 1)
+    run_mm = np.convolve(
+        np.pad(heights_mm, len(window) // 2, "reflect", reflect_type="odd"), window / len(window), "valid"
+    )
+    return bool(np.ptp(np.percentile(heights_mm - run_mm, [15, 85])) < _LOWEST_TOOTH_MM)
 
 
 def pockets(positions: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from threading import Lock
 
@@ -18,9 +18,9 @@ from ..errors import JointGapError
 from ..geometry.frame import Band, Frame
 from ..geometry.ground import apply
 from .mosaic import Mosaic, Tile, open_raster
-from .pixels import Decoder, colour_decoder
+from .pixels import ChooseDecoder, Decoder, colour_decoder, is_blank
 
-_OPEN_FILES = 16
+_OPEN_FILES, _SAMPLED_TILES = 16, 8
 _SLAB_PIXELS = 1 << 22  # decoded at once
 _STRETCH_PX = 512  # a diagonal frame is read in stretches, each through a small window
 # GDAL reports a truncated JPEG only as a warning, and would hand over grey pixels.
@@ -28,11 +28,11 @@ _GDAL = {"GDAL_CACHEMAX": 48 << 20, "GDAL_NUM_THREADS": "ALL_CPUS", "GDAL_ERROR_
 
 
 class Reader:
-    def __init__(self, mosaic: Mosaic, choose_decoder: Callable[[rasterio.DatasetReader], Decoder]) -> None:
+    def __init__(self, mosaic: Mosaic, choose_decoder: ChooseDecoder) -> None:
         self.mosaic = mosaic
         self._choose_decoder = choose_decoder
         self._lock = Lock()  # a GDAL dataset serves one thread at a time
-        self._decoders: dict[Tile, Decoder] = {}
+        self._decoder: Decoder | None = None
         self._files: dict[Tile, rasterio.DatasetReader] = {}
         self._index = shapely.STRtree([tile.box for tile in mosaic.tiles])
 
@@ -87,8 +87,9 @@ class Reader:
                     continue
                 canvas = np.zeros((*shape, part.shape[2]), np.uint8)
                 canvas[rows, columns] = part
-            else:  # where tiles overlap, a later one only fills the black collar of an earlier one
-                np.copyto(canvas[rows, columns], part, where=~canvas[rows, columns].any(axis=2, keepdims=True))
+            else:  # where tiles overlap, a later one only fills the collar of an earlier one
+                held = canvas[rows, columns]
+                np.copyto(held, part, where=(~held.any(axis=2) | is_blank(held) & ~is_blank(part))[..., None])
         if canvas is None:
             channels = self._decode(self.mosaic.tiles[0], Window(0, 0, 1, 1), (1, 1)).shape[2]
             return np.zeros((*shape, channels), np.uint8)
@@ -97,10 +98,10 @@ class Reader:
     def _decode(self, tile: Tile, window: Window, shape: tuple[int, int]) -> np.ndarray:
         try:
             with self._lock:
-                dataset = self.dataset(tile)
-                if tile not in self._decoders:
-                    self._decoders[tile] = self._choose_decoder(dataset)
-                return self._decoders[tile](dataset, window, shape)
+                if self._decoder is None:  # one for all tiles, or their brightness would differ
+                    sampled = self.mosaic.tiles[:: -(-len(self.mosaic.tiles) // _SAMPLED_TILES)]
+                    self._decoder = self._choose_decoder([self.dataset(each) for each in sampled])
+                return self._decoder(self.dataset(tile), window, shape)
         except RasterioError as error:
             raise JointGapError(
                 f"The pixels of {tile.path} cannot be read: the file is truncated or damaged, or one that it refers to "
@@ -142,9 +143,7 @@ def warp(source: np.ndarray, to_source: Affine, shape: tuple[int, int]) -> np.nd
 
 
 @contextmanager
-def reading(
-    mosaic: Mosaic, choose_decoder: Callable[[rasterio.DatasetReader], Decoder] = colour_decoder
-) -> Iterator[Reader]:
+def reading(mosaic: Mosaic, choose_decoder: ChooseDecoder = colour_decoder) -> Iterator[Reader]:
     with rasterio.Env(**_GDAL), closing(Reader(mosaic, choose_decoder)) as reader:
         yield reader
 

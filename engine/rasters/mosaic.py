@@ -46,6 +46,8 @@ class Mosaic:
     transform: Affine
     crs: CRS | None
     """None for a strip with no georeferencing, whose map is in metres."""
+    bands: tuple[str, ...]
+    """The role and data type of each band."""
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -98,6 +100,8 @@ def describe(path: Path, pixel_size_mm: tuple[float, float] | None = None) -> Mo
     """Read a file's header. `pixel_size_mm` (per column, per row) stands in for georeferencing."""
     with open_raster(path) as dataset:
         width, height, transform, crs = dataset.width, dataset.height, dataset.transform, dataset.crs
+        bands = tuple(f"{role.name} {kind}" for role, kind in zip(dataset.colorinterp, dataset.dtypes, strict=True))
+        crs = crs or _sidecar_crs(path)
         is_placed = (crs and not transform.is_identity) or PIXEL_TAG in dataset.tags()
         if not dataset.count:
             raise JointGapError(f"{path} holds no image of its own; export the one that you want as a GeoTIFF.")
@@ -112,10 +116,20 @@ def describe(path: Path, pixel_size_mm: tuple[float, float] | None = None) -> Mo
                 "or give its pixel sizes in the survey table."
             )
         crs, transform = None, Affine.scale(pixel_size_mm[0] / 1000, -pixel_size_mm[1] / 1000)
-    mosaic = Mosaic((Tile(path, 0, 0, width, height),), transform, crs or None)
+    mosaic = Mosaic((Tile(path, 0, 0, width, height),), transform, crs, bands)
     if not all(_FINEST_MM <= side_mm < math.inf for side_mm in mosaic.pixel_sides_mm):
         raise JointGapError(f"The coordinates of {path} do not fit its CRS; assign the CRS that it was made in.")
     return mosaic
+
+
+def _sidecar_crs(path: Path) -> CRS | None:
+    """GDAL reads a picture's world file, but not the .prj that usually comes with it."""
+    try:
+        return CRS.from_wkt(
+            Path(path).with_suffix(".prj").read_text(encoding="utf-8-sig"), morph_from_esri_dialect=True
+        )
+    except (OSError, ValueError):
+        return None
 
 
 def join(mosaics: Sequence[Mosaic]) -> list[Mosaic]:
@@ -129,7 +143,7 @@ def join(mosaics: Sequence[Mosaic]) -> list[Mosaic]:
 
     reach = [mosaic.extent.buffer(math.sqrt(abs(mosaic.transform.determinant)) / 2) for mosaic in mosaics]
     for one, other in shapely.STRtree(reach).query(np.array(reach, object), "intersects").T:
-        if one < other and _share_a_grid(mosaics[one], mosaics[other]):
+        if one < other and _are_tiles(mosaics[one], mosaics[other]):
             leader[leader_of(other)] = leader_of(one)
     groups = defaultdict(list)
     for index, mosaic in enumerate(mosaics):
@@ -137,8 +151,10 @@ def join(mosaics: Sequence[Mosaic]) -> list[Mosaic]:
     return [group[0] if len(group) == 1 else _merged(group) for group in groups.values()]
 
 
-def _share_a_grid(one: Mosaic, other: Mosaic) -> bool:
-    if one.crs is None or one.crs != other.crs:
+def _are_tiles(one: Mosaic, other: Mosaic) -> bool:
+    if one.crs is None or (one.crs, one.bands) != (other.crs, other.bands):
+        return False
+    if (one.extent & other.extent).area > min(one.extent.area, other.extent.area) / 2:  # two flights, not two tiles
         return False
     to_one = ~one.transform @ other.transform
     corners = np.array([(0, 0), (other.width, 0), (0, other.height)])
@@ -155,4 +171,4 @@ def _merged(group: list[Mosaic]) -> Mosaic:
         for mosaic, (column, row) in zip(group, (corners - origin).tolist(), strict=True)
         for tile in mosaic.tiles
     )
-    return Mosaic(tiles, first.transform @ Affine.translation(*origin.tolist()), first.crs)
+    return Mosaic(tiles, first.transform @ Affine.translation(*origin.tolist()), first.crs, first.bands)

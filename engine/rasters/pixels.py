@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -15,53 +15,66 @@ from ..vision.model import CLASSES
 
 Decoder = Callable[[DatasetReader, Window, tuple[int, int]], np.ndarray]
 """Reads a window at the given (rows, columns) as bytes with the channels last."""
+ChooseDecoder = Callable[[Sequence[DatasetReader]], Decoder]
 
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _SAMPLE_PX = 512
 
 
-def colour_decoder(dataset: DatasetReader) -> Decoder:
-    """Masked pixels come out black. A nodata value is left as it is: a gap is often as black as nodata."""
-    roles = dataset.colorinterp
+def is_blank(pixels: np.ndarray) -> np.ndarray:
+    """Black or white, as the collar of a mosaic is even after JPEG."""
+    return (pixels.max(axis=2) <= 2) | (pixels.min(axis=2) >= 254)
+
+
+def colour_decoder(datasets: Sequence[DatasetReader]) -> Decoder:
+    """For tiles like these. Masked pixels come out black.
+
+    A nodata value is left as it is: a gap is often as black as nodata.
+    """
+    roles, kind = datasets[0].colorinterp, datasets[0].dtypes[0]
     if set(_RGB) <= set(roles):
         bands = [roles.index(role) + 1 for role in _RGB]
     else:
-        bands = [1, 2, 3] if dataset.count >= 3 else [1]
-    palette = None
-    if roles[0] == ColorInterp.palette:
-        palette = np.zeros((np.iinfo(dataset.dtypes[0]).max + 1, 3), np.uint8)
-        for value, colour in dataset.colormap(1).items():
-            palette[value] = colour[:3]
-    is_plain = palette is not None or dataset.dtypes[0] == "uint8"
-    gain = 1.0 if is_plain else 255 / _white(dataset, bands)
+        bands = [1, 2, 3] if len(roles) >= 3 else [1]
+    has_palette = roles[0] == ColorInterp.palette
+    white = None if has_palette or kind == "uint8" else _white(datasets, bands)
 
     def decode(dataset: DatasetReader, window: Window, shape: tuple[int, int]) -> np.ndarray:
-        pixels = np.empty((*shape, len(bands)), dataset.dtypes[0] if is_plain else np.float32)
+        pixels: np.ndarray = np.empty((*shape, len(bands)), np.float32 if white else kind)
         dataset.read(bands, window=window, out=pixels.transpose(2, 0, 1))
-        if palette is not None:
-            pixels = palette[pixels[..., 0]]
-        elif not is_plain:
-            pixels = (np.clip(np.nan_to_num(pixels), 0, 255 / gain) * gain + 0.5).astype(np.uint8)
+        if white:
+            pixels = (np.clip(np.nan_to_num(pixels), 0, white) * (255 / white) + 0.5).astype(np.uint8)
+        elif has_palette:
+            pixels = np.array([*dataset.colormap(1).values()], np.uint8)[:, :3].take(pixels[..., 0], 0, mode="clip")
         if pixels.shape[2] == 1:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-        if MaskFlags.per_dataset in dataset.mask_flag_enums[0]:
+        if ColorInterp.alpha in roles:  # GDAL makes it the mask only in files of two or four bands without nodata
+            valid = dataset.read(roles.index(ColorInterp.alpha) + 1, window=window, out_shape=shape) > 0
+        elif MaskFlags.per_dataset in dataset.mask_flag_enums[0]:
             valid = dataset.read_masks(1, window=window, out_shape=shape)
-            pixels = cv2.bitwise_and(pixels, pixels, mask=valid)
-        return pixels
+        else:
+            return pixels
+        return cv2.bitwise_and(pixels, pixels, mask=valid.view(np.uint8))
 
     return decode
 
 
-def _white(dataset: DatasetReader, bands: list[int]) -> float:
+def _white(datasets: Sequence[DatasetReader], bands: list[int]) -> float:
     """The value that stands for white: files seldom say how many of their bits they use."""
-    shape = (len(bands), min(dataset.height, _SAMPLE_PX), min(dataset.width, _SAMPLE_PX))
-    values = np.ma.masked_invalid(dataset.read(bands, out_shape=shape, masked=True)).compressed()
-    bright = float(np.percentile(values, 99.9)) if values.size else 0.0
-    return 1.0 if bright < 2 else max(255.0, 2 ** np.ceil(np.log2(bright + 1)) - 1)
+    samples = [
+        dataset.read(bands, out_shape=(len(bands), *np.minimum(dataset.shape, _SAMPLE_PX)), masked=True).compressed()
+        for dataset in datasets
+    ]
+    values = np.concatenate(samples)
+    values = values[(values > 0) & (values != np.iinfo(np.uint16).max) & np.isfinite(values)]  # collars, undeclared
+    usual, bright = np.percentile(values, [95, 99.9]) if values.size else (0, 0)
+    # Glints may go far past white, so the brightest values count for one bit at most.
+    return 1.0 if usual < 2 else max(255.0, float(2 ** np.ceil(np.log2(min(bright, 2 * usual) + 1)) - 1))
 
 
-def mask_decoder(dataset: DatasetReader) -> Decoder:
+def mask_decoder(datasets: Sequence[DatasetReader]) -> Decoder:
     """One band of labels (0 other, 1 steel, 2 gap), or bands of shares in the order of `CLASSES`."""
+    dataset = datasets[0]
     if dataset.count > 1 and set(_RGB) <= set(dataset.colorinterp) and dataset.count != len(CLASSES):
         raise JointGapError(f"{dataset.name} is a colour picture, not a mask; give the output of the segment step.")
     bands = list(range(1, (len(CLASSES) if dataset.count == len(CLASSES) else min(dataset.count, 2)) + 1))

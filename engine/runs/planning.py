@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +20,8 @@ from ..joint import is_too_coarse
 from ..rasters.mosaic import IMAGE_SUFFIXES, Mosaic, describe, join
 from ..records import Sight
 from ..tables.survey_table import pixel_size_mm
+
+_ELEVATION_MODEL = re.compile(r"(^|_)d[ste]m(_\d+)*$", re.IGNORECASE)  # as Pix4D and OpenDroneMap name them
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,8 @@ def list_images(inputs: Iterable[Path | str]) -> list[Path]:
             paths.append(path)
             continue
         below = (file for file in sorted(path.rglob("*")) if file.suffix.lower() in IMAGE_SUFFIXES and file.is_file())
-        found = [file for file in below if not any(part.startswith(".") for part in file.relative_to(path).parts)]
+        shown = (file for file in below if not any(part.startswith(".") for part in file.relative_to(path).parts))
+        found = [file for file in shown if not _ELEVATION_MODEL.search(file.stem)]
         if not found:
             raise JointGapError(f"{path} holds no image: give a folder of {', '.join(sorted(IMAGE_SUFFIXES))} files.")
         paths += found

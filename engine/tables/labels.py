@@ -26,8 +26,7 @@ class Label:
 
     def outline_in(self, crs: CRS) -> Outline:
         shapes = reproject(np.array([self.outline.device, *self.outline.openings], object), self.crs, crs)
-        heading_deg = self.outline.heading_deg if crs == self.crs else None  # grid north differs between CRSs
-        return replace(self.outline, device=shapes[0], openings=tuple(shapes[1:]), heading_deg=heading_deg)
+        return replace(self.outline, device=shapes[0], openings=tuple(shapes[1:]))
 
 
 def read_labels(joints: Source, gaps: Source, reporter: Reporter) -> list[Label]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-import tempfile
+import shutil
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,14 +37,18 @@ def atomic(destination: Path, publish: Callable[[Path, Path], object] = Path.rep
 @contextmanager
 def _scratch_folder(destination: Path) -> Iterator[Path]:
     """A folder on the destination's disk, which also catches the journals and side files of a writer."""
+    # Not tempfile's, whose owner-only rights would stay on the output on Windows.
+    folder = destination.resolve().parent / f".jointgap-{uuid.uuid4().hex[:12]}"
     try:
-        with tempfile.TemporaryDirectory(prefix=".jointgap-", dir=destination.resolve().parent) as folder:
-            yield Path(folder)
+        folder.mkdir()
+        yield folder
     except OSError as error:
         raise JointGapError(
             f"{destination} cannot be written ({error.strerror or error}): "
             "choose a folder that exists, has space and may be written to."
         ) from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _same_file(one: Path, other: Path) -> bool:

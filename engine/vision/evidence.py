@@ -12,6 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..geometry.curves import runs
 from .correct import HALF, Masks, Steel
 from .openings import Opening
 
@@ -60,16 +61,27 @@ def review_reasons(masks: Masks, steel: Steel, openings: Sequence[Opening]) -> t
     rails_px = [np.median(far.middle - near.middle - (far.width + near.width) / 2) for near, far in pairwise(openings)]
     doubts = {
         "it may not be a joint": belief(masks, steel) < Belief.SURE,
-        "the mask shows no opening": masks.seam is None and not any(opening.width.any() for opening in openings),
+        "the mask shows steel without an opening": masks.seam is None
+        and any(_lacks_gap(masks, steel, each) for each in openings),
         "two rails may be touching": len(rails_px) > 1 and max(rails_px) > 1.7 * min(rails_px),
         "a vehicle hides an end": _ends_under_vehicle(masks, steel),
     }
     return tuple(reason for reason, holds in doubts.items() if holds)
 
 
+def _lacks_gap(masks: Masks, steel: Steel, opening: Opening) -> bool:
+    """Over a stretch too long for a stone. In another tool's mask, that may be shut or merely hidden."""
+    lacking = (_along_middle(masks.device, steel) > HALF) & ~(opening.seen & (opening.width > 0))
+    return any((run.stop - run.start) * masks.frame.pixel_mm > 2 * _NEAR_MM for run in runs(lacking))
+
+
+def _along_middle(mask: np.ndarray, steel: Steel) -> np.ndarray:
+    return mask[steel.middle.astype(int).clip(0, len(mask) - 1), np.arange(mask.shape[1])]
+
+
 def _ends_under_vehicle(masks: Masks, steel: Steel) -> bool:
     if masks.vehicle is None:
         return False
-    along_middle = masks.vehicle[steel.middle.astype(int).clip(0, masks.frame.rows - 1), np.arange(masks.frame.columns)]
+    along_middle = _along_middle(masks.vehicle, steel)
     first, _, last, _ = (int(bound) for bound in steel.outline.bounds)
     return any(len(end) and np.median(end) > 0.9 * 255 for end in (along_middle[: max(first, 0)], along_middle[last:]))

@@ -14,7 +14,7 @@ import numpy as np
 import shapely
 
 from ..geometry.curves import Steadied, running_median, runs, steadied, stiff_curve
-from ..geometry.teeth import Teeth, find_teeth, pockets
+from ..geometry.teeth import Teeth, find_teeth, is_smooth, pockets
 from .correct import HALF, Masks, Steel, shares
 
 Lane = tuple[np.ndarray, np.ndarray]
@@ -23,7 +23,6 @@ Lane = tuple[np.ndarray, np.ndarray]
 _SLIVER_PX = 0.02  # how wide a shut opening is drawn
 _SHORTEST_SEEN_MM = 60.0
 _HAIRLINE_PX = 2.5
-_LOWEST_TOOTH_MM = 8.0
 _BEND_MM = 100.0
 
 
@@ -75,8 +74,9 @@ def teeth_in(masks: Masks, steel: Steel) -> Teeth | None:
     is_hairline = profile.sum() < 2 * _HAIRLINE_PX and (profile > 0.15 * profile.max()).sum() <= 4 * _HAIRLINE_PX
     if is_hairline and cv2.blur(profile, (1, 3)).max() > 0.35 * parting.max(axis=0).mean():
         return None
-    middles = np.arange(len(parting), dtype=np.float32) @ parting / (parting.sum(axis=0) + 1e-9)
-    if np.ptp(np.percentile(middles, [20, 80])) * masks.frame.pixel_mm < _LOWEST_TOOTH_MM:
+    strong = parting > 0.5 * np.percentile(parting.max(axis=0), 50)
+    edge_px = np.where(strong.any(axis=0), strong.argmax(axis=0), np.nan)
+    if is_smooth(edge_px * masks.frame.pixel_mm, masks.frame.pixel_mm):
         return None
     lane, inside = _lane(masks, steel, -half, half), np.zeros_like(masks.parting)
     inside[lane] = masks.parting[lane]
@@ -91,7 +91,9 @@ def straight_openings(masks: Masks, steel: Steel) -> list[Opening]:
     parting, half = _parting_across(masks, steel)
     profile = parting.mean(axis=1) if parting.size else np.zeros(1)
     # A shut joint's seam may be faint; beside an open cell, something as faint is a stain.
-    least = 0.3 if profile.max() > 0.6 or masks.seam is None else max(0.08, 0.6 * profile.max())
+    least = 0.3 if profile.max() > 0.6 else max(0.08, 0.6 * profile.max())
+    if masks.seam is None:  # another tool's cell has pixels only where it is open
+        least = 0.1
     cells = [cell for cell in runs(profile > least / 2) if profile[cell].max() > least]
     if not cells and masks.seam is None:  # to another tool, a shut joint is steel without gap pixels
         shut, on_steel = np.zeros(masks.frame.columns), masks.device[_lane(masks, steel, 0, 1)][0] > HALF

@@ -24,6 +24,7 @@ _STEP_PX = 0.25
 _REACH_PX = 4.0  # of the profile on each side of an edge
 _SEARCH_PX = 1.25  # further from the network's edge, a step is a shadow's or a wall's
 _MOST_TRUST, _AGREEMENT_PX = 0.75, 0.35  # fitted on rendered scenes
+_MOST_COLUMNS = 30_000  # that OpenCV remaps at once
 _POOL_MM = 200.0
 _LEAST_CONTRAST = 0.2  # the step, as a share of the brighter side
 
@@ -50,8 +51,7 @@ def _refined(opening: Opening, light: np.ndarray, top: float, scale: float, pixe
     outwards = []
     for side in (-1, 1):
         rows = (opening.middle + side * opening.width / 2 - top)[columns, None] / scale - 0.5 + side * offsets
-        x, y = (np.broadcast_to(axis, rows.shape).astype(np.float32) for axis in (columns[:, None], rows))
-        profiles = np.add.reduceat(cv2.remap(light, x, y, cv2.INTER_CUBIC), pools)
+        profiles = np.add.reduceat(_sampled(light, columns, rows), pools)
         outwards.append(_steps(profiles, (offsets[1:] + offsets[:-1]) / 2))
     clean = [side[np.isfinite(side)] for side in outwards]
     if min(map(len, clean)) < max(2, 0.35 * len(pools)):
@@ -62,6 +62,16 @@ def _refined(opening: Opening, light: np.ndarray, top: float, scale: float, pixe
     trust = _MOST_TRUST / (1 + (scatter_px / _AGREEMENT_PX) ** 4)
     width = np.maximum(opening.width + trust * shift_px, 0)
     return replace(opening, width=width, pixel_scatter_px=scatter_px)
+
+
+def _sampled(light: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """At fractional rows, a set for each column."""
+    pieces = []
+    for start in range(0, len(columns), _MOST_COLUMNS):
+        own_rows = rows[start : start + _MOST_COLUMNS].astype(np.float32)
+        x = np.indices(own_rows.shape, np.float32)[0]
+        pieces.append(cv2.remap(light[:, columns[start : start + _MOST_COLUMNS]], x, own_rows, cv2.INTER_CUBIC))
+    return np.concatenate(pieces)
 
 
 def _steps(profiles: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from rasterio.windows import Window
 from ..geometry.frame import Band
 from ..geometry.ground import apply, transformed
 from ..rasters.imagery import Reader
+from ..rasters.pixels import is_blank
 from .bands import find_bands
 from .model import SCOUT_PIXEL_MM, SCOUT_STRIDE, SIZE_STEP_PX, Model
 from .parallel import overlapped
@@ -123,5 +124,4 @@ def _worth_a_look(bands: list[Band]) -> Iterator[Band]:
 
 def _has_data(pixels: np.ndarray) -> np.ndarray:
     cells = pixels[_COVER_STEP_PX // 2 :: _COVER_STEP_PX, _COVER_STEP_PX // 2 :: _COVER_STEP_PX]
-    blank = (cells.max(axis=2) <= 2) | (cells.min(axis=2) >= 254)
-    return 1 - cv2.morphologyEx(blank.view(np.uint8), cv2.MORPH_OPEN, np.ones((_NODATA_CELLS,) * 2, np.uint8))
+    return 1 - cv2.morphologyEx(is_blank(cells).view(np.uint8), cv2.MORPH_OPEN, np.ones((_NODATA_CELLS,) * 2, np.uint8))

@@ -37,8 +37,8 @@ def vectorize(mask: Mosaic, imagery: Mosaic | None = None, *, decks: Sequence[sh
     With `imagery` the edges are refined from its pixels. Pieces that lie in line are one joint with a hidden
     stretch, unless they lie nearest to different `decks`.
     """
-    if imagery and imagery.crs != mask.crs:
-        raise JointGapError(f"{mask.paths[0]} and {imagery.paths[0]} have different CRSs; give the mask's own image.")
+    if imagery and not imagery.extent.intersects(mask.extent):
+        raise JointGapError(f"{mask.paths[0]} does not lie on {imagery.paths[0]}; give its own image, in the same CRS.")
     with reading(mask, mask_decoder) as reader, reading(imagery) if imagery else nullcontext() as pixels:
         source_mm = float(reader.dataset(mask.tiles[0]).tags().get(PIXEL_TAG, mask.pixel_mm))
         step_px = max(1, round(_POINT_SPACING_MM / mask.pixel_mm))

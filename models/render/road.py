@@ -19,7 +19,11 @@ def header(canvas: Canvas, photographs: Photographs, half_width_mm: float, traff
     rng = canvas.rng
     across = np.abs(canvas.v + rng.normal(0, 12)) + _wobble(canvas, 0, canvas.between(0.3, 7), 200) - half_width_mm
     grey = canvas.between(0.16, 0.55) if canvas.chance(0.75) else canvas.between(0.03, 0.2)
-    canvas.paint(step(-across, canvas.pixel_mm), pavement(canvas, photographs, grey, traffic_rad))
+    inside = step(-across, canvas.pixel_mm)
+    canvas.paint(inside, pavement(canvas, photographs, grey, traffic_rad))
+    if canvas.chance(0.25):  # a coating that peels, or concrete that scales
+        flakes = canvas.clouds(canvas.between(60, 400)) + 0.5 * canvas.grain(canvas.between(6, 20))
+        canvas.shade(1 - rng.uniform(0.3, 0.7) * inside * step(flakes - rng.uniform(0, 1.2), 0.2))
     if canvas.chance(0.5):
         crack_mm = canvas.between(1.5, 14) * np.clip(rng.uniform(0, 1.5) + canvas.clouds(900), 0, 1.5)
         canvas.shade(1 - rng.uniform(0.4, 0.92) * canvas.band(across, crack_mm))

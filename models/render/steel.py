@@ -89,7 +89,7 @@ def openings(canvas: Canvas, plan: JointPlan, gap: np.ndarray, sun: Sun) -> np.n
         grit = _grit(canvas, gap_mm)
         texture = np.exp(canvas.between(0.06, 0.5) * canvas.grain(canvas.between(3, 14)) + 0.12 * canvas.clouds(120))
         sand = toned(texture, canvas.tint(canvas.between(0.07, 0.42), 0.06) * [1.12, 1, rng.uniform(0.55, 0.95)])
-        fill_mm = canvas.between(2.5, 30)
+        fill_mm = canvas.between(2.5, 30) if canvas.chance(0.7) else gap_mm * rng.uniform(0.3, 1) + 2  # half in shadow
         sand *= _slot_light(canvas, gap, gap_mm, fill_mm, sun)
         floor = cv2.blendLinear(floor, sand, 1 - grit, grit)
         depth_mm = fill_mm if grit.mean() > 0.5 else depth_mm

@@ -167,3 +167,32 @@ def test_ground_width_is_the_same_in_any_crs_heading_and_place(seed):
     opening = fingers(gap) if seed // 6 % 2 else slot(gap)
     shapes = outline(opening, turn_deg=rng.uniform(0, 360), place=lambda points: np.c_[to_map.transform(*points.T)])
     assert measure_gaps(shapes, crs).gap_min_mm == pytest.approx(gap, abs=0.02)
+
+
+def test_total_finds_a_pinch_beside_a_hidden_stretch_of_another_cell():
+    pinched = between([0, 1300, 1500, 1700, 3000], [100] * 5, [140, 140, 105, 140, 140])
+    reading = measure(slot(40, -100, stop=1100), slot(40, -100, start=1900), pinched)
+    assert reading.gap_total_mm == pytest.approx(45, abs=0.5)
+
+
+def test_opening_that_fits_no_cell_is_flagged():
+    assert measure(slot(40, -100), slot(5, 100, stop=360)).review_reasons == ("an outlined opening was left out",)
+    declared = measure(slot(30), slot(10, 100, stop=2000), joint_type="single")
+    assert (declared.gap_min_mm, declared.review_reasons) == (30, ("an outlined opening was left out",))
+
+
+def test_bent_joint_is_single_and_measured_square_to_its_edges():
+    line = shapely.LineString([(0, 0), (4000, 0), (5400, 1400)])
+    gap, device = (line.buffer(half, cap_style="flat", join_style="mitre") for half in (15, 100))
+    reading = measure(gap, device=device)
+    assert (reading.joint_type, reading.gap_min_mm) == ("single", pytest.approx(30, abs=0.3))
+
+
+def test_heading_holds_in_another_crs():
+    def drawn_in(crs, **known):
+        to_map = pyproj.Transformer.from_crs("+proj=aeqd +lon_0=30 +lat_0=62 +ellps=GRS80", crs, always_xy=True)
+        return outline(fingers(60), place=lambda points: np.c_[to_map.transform(*points.T)], **known)
+
+    heading_deg = measure_gaps(drawn_in("EPSG:32636"), "EPSG:32636").heading_deg
+    again = measure_gaps(drawn_in("EPSG:3035", joint_type="finger", heading_deg=heading_deg), "EPSG:3035")
+    assert (again.gap_min_mm, again.skew_deg) == pytest.approx((60, 0), abs=0.1)

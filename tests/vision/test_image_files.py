@@ -12,6 +12,7 @@ from rasterio.warp import calculate_default_transform, reproject
 from jointgap.engine.errors import JointGapError
 from jointgap.engine.rasters.imagery import warp
 from jointgap.engine.rasters.mosaic import describe
+from jointgap.engine.runs.planning import list_images
 
 HALF_PIXEL_MM = 1.5
 SITE_GRID = 'LOCAL_CS["Site",UNIT["metre",1],AXIS["Easting",EAST],AXIS["Northing",NORTH]]'
@@ -128,12 +129,19 @@ def test_black_gap_is_not_nodata(pixels, write, survey):
     assert tagged == plain
 
 
-@pytest.mark.parametrize("kind", ["alpha", "mask"])
+@pytest.mark.parametrize("kind", ["alpha", "alpha and nodata", "mask"])
 def test_masked_pixels_hold_no_joint(kind, deck, write, check):
     valid = np.full(deck.pixels.shape[1:], 255, np.uint8)
     valid[:, 2700:] = 0  # over the modular joint
-    if kind == "alpha":
-        check(write(np.concatenate([deck.pixels, valid[None]]), photometric="rgb", alpha="yes"))
+    if "alpha" in kind:
+        check(
+            write(
+                np.concatenate([deck.pixels, valid[None]]),
+                photometric="rgb",
+                alpha="yes",
+                nodata=0 if "nodata" in kind else None,
+            )
+        )
     else:
         check(write(deck.pixels, then=lambda image: image.write_mask(valid)))
 
@@ -210,3 +218,37 @@ def test_files_that_cannot_be_used_are_refused(pixels, write, tmp_path):
     for path, cause in causes.items():
         with pytest.raises(JointGapError, match=f"{path.name}.*{cause}"):
             describe(path)
+
+
+@pytest.mark.parametrize(
+    ("scale", "glint"), [(np.uint16(16), 65535), (np.uint16(16), 60000), (np.float32(1 / 255), 2.5)]
+)
+def test_glints_do_not_darken_the_image(scale, glint, pixels, write, check):
+    values = pixels * scale
+    values[:, :, 1500:1530] = glint
+    check(write(values))
+
+
+@pytest.mark.parametrize("collar", [2, 255])
+def test_collar_of_one_tile_does_not_hide_its_neighbour(collar, pixels, deck, write, check):
+    upper = pixels[:, :900].copy()
+    upper[:, 650:] = collar
+    lower = write(pixels[:, 600:], "lower.tif", transform=deck.transform @ Affine.translation(0, 600))
+    check(write(upper, "upper.tif"), lower)
+
+
+def test_two_flights_on_one_grid_are_both_read(deck, write, survey):
+    flights = write(deck.pixels[:, :, :1536], "may.tif"), write(deck.pixels[:, :, 1536:3072], "june.tif")
+    assert [reading.joint_type for reading in survey(*flights)] == ["single", "finger"]
+
+
+def test_elevation_model_beside_the_orthophoto_is_left_out(pixels, write, tmp_path):
+    write(np.full((1, 64, 64), 31.5, np.float32), "deck_dsm.tif")
+    ortho = write(pixels[:, :64, :64], "deck_ortho.tif")
+    assert list_images([tmp_path]) == [ortho]
+
+
+def test_jpeg_with_a_prj(pixels, deck, write, check):
+    path = write(pixels, "world.jpg", crs=None, **CONTAINERS["world.jpg"])
+    path.with_suffix(".prj").write_text(deck.crs.to_wkt(version="WKT1_ESRI"))
+    check(path)

@@ -93,3 +93,8 @@ def test_pieces_in_line_are_one_joint_unless_they_lie_on_twin_decks(read):
 def test_mask_with_other_codes_is_refused(read):
     with pytest.raises(JointGapError, match="other than 0, 1 and 2"):
         read(box(1500, 80), box(1500, 10), labels=True, spoil=lambda mask: mask * 100)
+
+
+def test_stretch_of_steel_without_gap_pixels_is_flagged(read):
+    (reading,) = read(box(1800, 100), box(1800, 15) - box(300, 50), labels=True)
+    assert reading.review_reasons == ("the mask shows steel without an opening",)
