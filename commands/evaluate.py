@@ -56,6 +56,8 @@ def _least_readings_mm(source: str) -> dict[str, float]:
     for joint_id, gap_mm in zip(table.values("joint_id"), table.values("gap_mm"), strict=True):
         if joint_id and gap_mm is not None:
             least_mm[joint_id.strip()] = min(gap_mm, least_mm.get(joint_id.strip(), gap_mm))
+    if not least_mm:
+        raise JointGapError(f"{source} has no row with both a joint_id and a gap_mm: fill them in.")
     return least_mm
 
 

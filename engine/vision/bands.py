@@ -12,6 +12,7 @@ from ..geometry.frame import Band
 
 LONGEST_BREAK_MM = 3200.0  # a lorry and its shadow
 SHORTEST_MM = 450.0
+_WIDEST_MM = 5000.0  # a modular joint on a long suspension bridge
 _DECK_BREAK_MM = 150.0
 _MOST_POINTS = 2000  # enough to find a direction
 _BINS = 4  # in each spacing of the points; fine bins keep the grid's own rows from showing in a histogram
@@ -97,7 +98,7 @@ def _unbroken(
     for piece, weights in zip(np.split(local, breaks), np.split(cloud[:, 2], breaks), strict=True):
         low, high = piece.min(axis=0), piece.max(axis=0)
         filled_mm = len(np.unique(np.floor(piece[:, 0] / spacing_mm))) * spacing_mm
-        if filled_mm >= SHORTEST_MM:
+        if filled_mm >= SHORTEST_MM and high[1] - low[1] <= _WIDEST_MM:
             length_mm, width_mm = high - low + spacing_mm
             yield Band(
                 tuple(axes @ (low + high) / 2), angle_rad, length_mm, width_mm, weights.sum() * spacing_mm**2 / 1e6

@@ -16,7 +16,7 @@ from .model import CLASSES
 HALF = 127
 _NARROWEST_MM = 25.0
 _LEAST_SLENDERNESS = 1.25
-_MOST_RAGGEDNESS = 0.12  # scatter of the edges, as a share of the width
+_MOST_RAGGEDNESS = 0.25  # scatter of the edges, as a share of the width; dust blurs a real beam's outer edge
 
 
 def shares(mask: np.ndarray) -> np.ndarray:
