@@ -9,15 +9,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from qgis.core import QgsBlockingNetworkRequest, QgsNetworkAccessManager, QgsProcessingException, QgsProcessingFeedback
-from qgis.PyQt.QtCore import QProcess, QProcessEnvironment, QUrl
+from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtNetwork import QNetworkProxy, QNetworkRequest
 
+from .child import lines_of, running, stop_if_canceled
 from .environment import private_folder, python_in, qgis_python
-from .launcher import child_environment, stop_if_canceled
 from .text import tr
 
 PIP_URL = "https://bootstrap.pypa.io/pip/pip.pyz"
-POLL_MS = 100
 # Programs started from the Finder get no shell PATH: python.org's installer, then Homebrew on Arm and on Intel.
 MACOS_FOLDERS = "/Library/Frameworks/Python.framework/Versions/Current/bin:/opt/homebrew/bin:/usr/local/bin"
 
@@ -96,25 +95,14 @@ def run_python(
     python: Path, arguments: Sequence[str], feedback: QgsProcessingFeedback, variables: Mapping[str, str] | None = None
 ) -> None:
     """Run a Python and log what it prints. Failure and cancel both raise."""
-    environment = QProcessEnvironment()
-    for name, value in {**child_environment(python), **(variables or {})}.items():
-        environment.insert(name, value)
-    process = QProcess()
-    process.setProcessEnvironment(environment)
-    process.setProcessChannelMode(QProcess.ProcessChannelMode.MergedChannels)
-    process.start(str(python), ["-I", "-u", "-X", "utf8", *arguments])
-    last = "" if process.waitForStarted() else process.errorString()
-    while process.state() != QProcess.ProcessState.NotRunning:
-        if feedback.isCanceled():
-            process.kill()
-        process.waitForFinished(POLL_MS)
-        while process.canReadLine():
-            if line := bytes(process.readLine()).decode(errors="replace").strip():
-                feedback.pushConsoleInfo(last := line)
-                # pip does not say how much is left, so each line takes the bar a little nearer its end.
-                feedback.setProgress(feedback.progress() + (90 - feedback.progress()) / 40)
+    last = ""
+    with running(python, arguments, variables=variables) as process:
+        for last in filter(None, map(str.strip, lines_of(process, feedback))):
+            feedback.pushConsoleInfo(last)
+            # pip does not say how much is left, so each line takes the bar a little nearer its end.
+            feedback.setProgress(feedback.progress() + (90 - feedback.progress()) / 40)
     stop_if_canceled(feedback)
-    if process.exitCode() or process.error() in (QProcess.ProcessError.FailedToStart, QProcess.ProcessError.Crashed):
+    if process.returncode:
         raise QgsProcessingException(tr("{python} failed ({cause}).").format(python=python.name, cause=last))
 
 

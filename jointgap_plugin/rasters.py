@@ -29,8 +29,8 @@ from qgis.core import (
 from qgis.PyQt.QtCore import Qt
 
 from ..schema import SEARCH_DISTANCE_M
+from .child import stop_if_canceled
 from .crs import sound
-from .launcher import stop_if_canceled
 from .places import label, place_of, safe_file_name
 from .table_files import Features
 from .text import tr

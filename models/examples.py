@@ -29,7 +29,7 @@ def _expose(canvas: Canvas, photographs: Photographs, joint_chance: float, softn
     rng = canvas.rng
     first_mm, last_mm = (canvas.reach_mm * (rng.uniform(0, 0.6) if canvas.chance(0.3) else 1.6) + 300 for _ in range(2))
     plan = any_plan(rng, (-first_mm, last_mm)) if canvas.chance(joint_chance) else None
-    scene = render(canvas, plan, photographs, softness_px=softness_px, obstacles=0.07)
+    scene = render(canvas, plan, photographs, softness_px=softness_px, obstacles=0.14)
     for _ in range(rng.poisson(0.22)):
         scene = with_nodata(canvas, scene)
     return scene

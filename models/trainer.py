@@ -125,7 +125,7 @@ def _recoloured(pixels: Tensor) -> Tensor:
         return 1 + amount * (2 * torch.rand(len(pixels), 1, 1, channels, device=pixels.device) - 1)
 
     grey = pixels.mean(3, keepdim=True)
-    pixels = (grey + (pixels - grey) * (spread(0.8) - 0.2)).clamp(0, 255)
+    pixels = (grey + (pixels - grey) * spread(0.8)).clamp(0, 255)
     return (255 * (pixels / 255) ** spread(0.15) * spread(0.2) * spread(0.03, 3)).clamp(0, 255)
 
 

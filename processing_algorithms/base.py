@@ -18,10 +18,11 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QIcon
 
+from ..jointgap_plugin.child import stop_if_canceled
 from ..jointgap_plugin.destinations import check_destinations, destination_of
 from ..jointgap_plugin.fields import plain
 from ..jointgap_plugin.inputs import Inputs
-from ..jointgap_plugin.launcher import run_engine, stop_if_canceled
+from ..jointgap_plugin.launcher import run_engine
 from ..jointgap_plugin.outputs import Outputs
 from ..jointgap_plugin.table_files import Features, read_result
 from ..jointgap_plugin.text import tr

@@ -24,9 +24,10 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QIcon
 
+from ..jointgap_plugin.child import stop_if_canceled
 from ..jointgap_plugin.environment import PLUGIN_FOLDER, PYTHON_SETTING, PYTHON_VARIABLE, find_python, requirements
 from ..jointgap_plugin.installer import base_python, install, run_python
-from ..jointgap_plugin.launcher import run_engine, stop_if_canceled
+from ..jointgap_plugin.launcher import run_engine
 from ..jointgap_plugin.text import tr
 from .parameters import advanced
 

@@ -23,9 +23,9 @@ from qgis.core import (
 )
 
 from ..history_schema import HISTORY
+from ..jointgap_plugin.child import stop_if_canceled
 from ..jointgap_plugin.fields import Row
 from ..jointgap_plugin.history_table import history_beside
-from ..jointgap_plugin.launcher import stop_if_canceled
 from ..jointgap_plugin.live_table import GEOPACKAGE, POSTGIS, SHAPEFILE, LiveTable
 from ..jointgap_plugin.places import Place, place_of
 from ..jointgap_plugin.survey_result import flown_bridges, joint_rows, refuse_repeated

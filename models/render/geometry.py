@@ -34,7 +34,7 @@ class JointPlan:
 
     def _between_kerbs(self, geometry: shapely.Geometry) -> shapely.Geometry:
         first, last = self.kerbs_mm
-        return shapely.transform(shapely.clip_by_rect(geometry, first, -1e4, last, 1e4), self._to_plan)
+        return shapely.transform(geometry & shapely.box(first, -1e4, last, 1e4), self._to_plan)
 
     @property
     def device(self) -> shapely.Geometry:
@@ -43,7 +43,8 @@ class JointPlan:
     @property
     def openings(self) -> shapely.Geometry:
         cells = [shapely.Polygon(np.vstack([near, far[::-1]])) for near, far in self.edges]
-        return self._between_kerbs(shapely.MultiPolygon(cells))
+        # Shut fingers with squared tips can cross by a hair on a steep skew.
+        return self._between_kerbs(shapely.make_valid(shapely.MultiPolygon(cells), method="structure"))
 
     @property
     def seams(self) -> shapely.Geometry:

@@ -157,6 +157,6 @@ def vehicle(canvas: Canvas, origin_mm: np.ndarray, traffic_rad: float) -> np.nda
     canvas.shade(1 - rng.uniform(0.2, 0.7) * canvas.shifted(hidden, rng.normal(0, 150, 2)))
     along = canvas.distance(traffic_rad, canvas.somewhere())
     panels = 1 - 0.9 * canvas.stripes(along, rng.uniform(900, 2500), canvas.between(8, 600))
-    lacquer = canvas.tint(canvas.between(0.02, 0.8), canvas.one_of(0.03, 0.7))
+    lacquer = canvas.tint(canvas.between(0.02, 0.8), 0.03) if canvas.chance(0.4) else rng.random(3) ** 3
     canvas.paint(hidden, toned(panels * (1 + 0.12 * canvas.clouds(900, 4, traffic_rad)), lacquer))
     return hidden

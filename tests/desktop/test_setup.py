@@ -123,7 +123,7 @@ def test_a_python_without_ensurepip_gets_pip_by_download(tmp_path, monkeypatch):
 
 def test_a_file_that_is_no_python_is_refused(tmp_path):
     (tmp_path / "notes.txt").touch()
-    with pytest.raises(QgsProcessingException, match=r"notes\.txt failed"):
+    with pytest.raises(QgsProcessingException, match=r"notes\.txt cannot be started"):
         installer.install(tmp_path / "notes.txt", [], None, imports_tiny, QgsProcessingFeedback())
 
 

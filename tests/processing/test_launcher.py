@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 from qgis.core import QgsProcessingException, QgsProcessingFeedback
 
+from jointgap.jointgap_plugin.child import child_environment
 from jointgap.jointgap_plugin.environment import qgis_python
-from jointgap.jointgap_plugin.launcher import child_environment, run_engine
+from jointgap.jointgap_plugin.launcher import run_engine
 from jointgap.tests.processing.helpers import run
 
 PROGRESS = """print('{"kind": "progress", "fraction": 0.5}', flush=True)"""
@@ -98,7 +99,9 @@ def test_only_a_result_and_a_good_status_are_success(stand_in, code, message):
 def test_the_engine_ends_when_qgis_is_killed(tmp_path):
     os.mkfifo(pipe := tmp_path / "request.json")  # the engine waits on it for ever
     code = f"""from qgis.core import QgsProcessingFeedback
-from jointgap.jointgap_plugin.launcher import Path, run_engine, sys
+from jointgap.jointgap_plugin.launcher import run_engine
+import sys
+from pathlib import Path
 run_engine(["history", {str(pipe)!r}], QgsProcessingFeedback(), python=Path(sys.executable))"""
     qgis = subprocess.Popen([sys.executable, "-c", code], env=os.environ | {"TMPDIR": str(tmp_path)})
     writer = None

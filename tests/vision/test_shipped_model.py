@@ -47,7 +47,8 @@ def test_stretch_under_a_sheet_is_hidden_and_not_narrow(survey, deck, write):
 def test_joint_whose_beams_touch_is_closed(survey, deck, write):
     kept = np.r_[: SINGLE_JOINT_PX - 7, SINGLE_JOINT_PX + 7 : 1536]
     pixels = deck.pixels[:, :, kept].copy()
-    pixels[:, 104:1304, SINGLE_JOINT_PX - 7] //= 2
+    hairline = pixels[:, 104:1304, SINGLE_JOINT_PX - 7]
+    hairline -= hairline // 5  # about 1 mm of black
     (reading,) = survey(write(pixels))
     assert (reading.status, reading.joint_type) == ("closed", "single")
 
