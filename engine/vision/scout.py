@@ -90,7 +90,7 @@ def scout(
 
     def look(pixels: np.ndarray, start: np.ndarray, corner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         has_data = _has_data(pixels)
-        chance = model.scout(pixels) if model and has_data.any() else np.zeros((0, 0))
+        chance = _chance(model, pixels) if model and has_data.any() else np.zeros((0, 0))
         points = (np.argwhere(chance > _THRESHOLD)[:, ::-1] + 0.5) * SCOUT_STRIDE + start
         is_own = ((points >= corner) & (points < corner + _BLOCK_PX)).all(axis=1)
         return np.c_[points, chance[chance > _THRESHOLD]][is_own], has_data
@@ -110,6 +110,12 @@ def scout(
     return list(_worth_a_look(bands)), transformed(
         shapely.union_all(seen).simplify(_COVER_STEP_PX) & area, overview.to_map
     )
+
+
+def _chance(model: Model, pixels: np.ndarray) -> np.ndarray:
+    """A miss here is final, and so small a network seldom misses the same joint from two directions."""
+    turned = cv2.rotate(pixels, cv2.ROTATE_90_COUNTERCLOCKWISE)
+    return np.maximum(model.scout(pixels), np.rot90(model.scout(turned), -1))
 
 
 def _worth_a_look(bands: list[Band]) -> Iterator[Band]:

@@ -70,5 +70,5 @@ def test_path_traced_scenes(scored):
 
 def test_real_photographs(scored):
     scores = scored("photos", "score_photos.py")
-    assert scores["joints_right"] >= 6  # of 7; the model card names the one that is missed
+    assert scores["joints_right"] == scores["joints"]
     assert scores["empty_right"] == scores["empty"]
