@@ -39,24 +39,26 @@ def cases(deck: Path, inventory: Path | None) -> dict[str, Callable[[Path], Comm
     measure: Command = [sys.executable, "-m", "jointgap", "measure", image, "--bridges"]
     python = "import jointgap, sys; jointgap.measure([sys.argv[1]], bridges=sys.argv[2])"
 
-    def processing(algorithm: str | Path, out: Path, layer: Path | str = bridges, *more: str) -> Command:
-        inputs = [f"IMAGERY={image}", f"BRIDGES={layer}", "ID_FIELD=bridge_id", *more]
-        return ["qgis_process", "run", algorithm, "--", *inputs, f"OUTPUT={out}/b.gpkg", f"JOINTS={out}/j.gpkg"]
+    def processing(algorithm: str | Path, outputs: str, out: Path, layer: Path | str = bridges) -> Command:
+        inputs = [f"IMAGERY={image}", f"BRIDGES={layer}", "ID_FIELD=bridge_id", "DATE=2025-05-14"]
+        return ["qgis_process", "run", algorithm, "--", *inputs, *(f"{n}={out}/{n}.gpkg" for n in outputs.split())]
 
     found = {
         "command line": lambda out: [*measure, bridges, "--output", out / "r.gpkg"],
         "with report": lambda out: [*measure, bridges, "--output", out / "r.gpkg", "--report", out / "r.html"],
         "Python": lambda _: [sys.executable, "-c", python, image, bridges],
         "qgis_process, start-up alone": lambda _: ["qgis_process", "help", "jointgap:measure"],
-        "qgis_process": lambda out: processing("jointgap:measure", out),
-        "chained steps": lambda out: processing(REPOSITORY / "examples/steps.model3", out),
+        "qgis_process": lambda out: processing("jointgap:measure", "OUTPUT JOINTS", out),
+        "chained steps": lambda out: processing(REPOSITORY / "examples/steps.model3", "bridges_with_gaps joints", out),
         "survey and database update": lambda out: processing(
-            REPOSITORY / "examples/survey_and_update.model3", out, shutil.copy(bridges, out), "DATE=2025-05-14"
+            REPOSITORY / "examples/survey_and_update.model3", "joints", out, shutil.copy(bridges, out)
         ),
     }
     if inventory:
         found["100,000 bridges"] = lambda out: [*measure, inventory, "--output", out / "r.gpkg"]
-        found["100,000 bridges, qgis_process"] = lambda out: processing("jointgap:measure", out, inventory)
+        found["100,000 bridges, qgis_process"] = lambda out: processing(
+            "jointgap:measure", "OUTPUT JOINTS", out, inventory
+        )
     return found
 
 
