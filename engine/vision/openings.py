@@ -118,10 +118,12 @@ def toothed_openings(masks: Masks, steel: Steel, teeth: Teeth) -> list[Opening]:
     """The frame leans as the teeth do."""
     parting, half = _parting_across(masks, steel)
     profile = parting.mean(axis=1) if parting.size else np.zeros(1)
-    reached = np.flatnonzero(profile > 0.25 * profile.max()) - half
-    if not len(reached):
+    rows = runs(profile > 0.25 * profile.max())
+    if not rows:
         return []
-    lane = _lane(masks, steel, reached[0] - 8, reached[-1] + 9)
+    most = max(profile[row].sum() for row in rows)
+    rows = [row for row in rows if profile[row].sum() > 0.25 * most]  # lighter ones are rows of bolts
+    lane = _lane(masks, steel, rows[0].start - half - 8, rows[-1].stop - half + 8)
     opening = _read(masks, lane, has_flanks=teeth.joint_type == "finger")
     if opening is None:
         return []

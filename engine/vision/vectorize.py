@@ -91,7 +91,7 @@ def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: flo
         masks = Masks(frame, reader.sample(frame))
         steel = find_steel(masks)
         if steel is None:
-            return None
+            return Outline(device, (), pixel_mm=source_mm)
         joint_type, openings = teeth.joint_type, toothed_openings(masks, steel, teeth)
     else:
         openings = straight_openings(masks, steel)
