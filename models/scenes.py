@@ -15,10 +15,10 @@ import rasterio
 import shapely
 from affine import Affine
 
-from ..engine.geometry.ground import transformed
+from ..engine.geometry.ground import rotation, transformed
 from ..schema import CLOSED_MM
 from .examples import any_plan
-from .render.canvas import Canvas, rotation
+from .render.canvas import Canvas
 from .render.geometry import JointPlan, log_uniform
 from .render.scene import render
 from .render.surfaces import Photographs

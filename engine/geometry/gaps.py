@@ -13,8 +13,9 @@ from affine import Affine
 from ...schema import CLOSED_MM, COARSEST_MEASURABLE_MM, JointType
 from ..joint import GapLine, Outline, Reading, is_too_coarse
 from .chords import RAY_SPACING_MM, Chords, cut, into_cells, past_stones, widest_on_each_ray
+from .crs import ground_at
 from .frame import Band
-from .ground import Ground, apply, transformed
+from .ground import apply, transformed
 from .teeth import Teeth, find_teeth, is_smooth, pockets
 
 KERB_MM = 100.0
@@ -30,7 +31,7 @@ def measure_gaps(outline: Outline, crs: Any) -> Reading:
     `crs` is anything that pyproj takes, or None for plain metres. A joint whose opening is outlined on too little
     of its length is `obscured`.
     """
-    ground = Ground.at(crs, *outline.device.centroid.coords[0])
+    ground = ground_at(outline.device, crs)
     axis = Band.around(ground.to_mm(outline.device))
     to_axis = ~axis.to_ground @ ground.from_map
     openings = _mended(transformed(np.array(outline.openings, object), to_axis))

@@ -20,6 +20,12 @@ def apply(transform: Affine, points: np.ndarray) -> np.ndarray:
     return np.stack([t.a * x + t.b * y + t.c, t.d * x + t.e * y + t.f], axis=-1)
 
 
+def rotation(angle_rad: float) -> np.ndarray:
+    """Its columns are the directions along and across that angle."""
+    cos, sin = np.cos(angle_rad), np.sin(angle_rad)
+    return np.array([[cos, -sin], [sin, cos]])
+
+
 def transformed(geometry: Any, transform: Affine) -> Any:
     """Transform a geometry or an array of them."""
     return shapely.transform(geometry, lambda points: apply(transform, points))

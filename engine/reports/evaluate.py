@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 from rasterio.features import rasterize
 
+from ..geometry.crs import ground_at
 from ..geometry.frame import Band
 from ..geometry.gaps import KERB_MM, measure_gaps
-from ..geometry.ground import Ground
 from ..joint import Outline, Reading
 
 AREAS = ("device", "gap", "other")
@@ -82,7 +82,7 @@ def least_pixel_count_mm(outline: Outline, crs: Any) -> float | None:
     """The rule of Kim et al. 2021: the column across the joint that holds the fewest gap pixels."""
     if not outline.openings:
         return None
-    ground = Ground.at(crs, *outline.device.centroid.coords[0])
+    ground = ground_at(outline.device, crs)
     band = Band.around(ground.to_mm(outline.device)).grown(-KERB_MM, 0)
     if band.length_mm <= 0:
         return None
@@ -93,7 +93,7 @@ def least_pixel_count_mm(outline: Outline, crs: Any) -> float | None:
 
 def _areas_mm2(found: Sequence[Outline], labels: Sequence[Outline], crs: Any) -> np.ndarray:
     first = (*found, *labels)[0]
-    ground = Ground.at(crs, *first.device.centroid.coords[0])
+    ground = ground_at(first.device, crs)
 
     def merged(shapes: list[shapely.Geometry]) -> shapely.Geometry:
         return shapely.union_all(shapely.make_valid(ground.to_mm(np.array(shapes, object))))

@@ -6,26 +6,7 @@ import geopandas
 import pandas
 import pyarrow
 
-from ..errors import JointGapError
-from ..settings import Source
-from .layers import Layer, open_layer
-
-
-def read_layer(source: Source, prefer: str | None = None) -> geopandas.GeoDataFrame:
-    """A layer with flat, valid geometry. `prefer` names the layer to take from a file that has several."""
-    layer = open_layer(source, prefer=prefer)
-    if layer.wkb is None:
-        raise JointGapError(f"{source} has no geometry: give a layer, or a table with longitude and latitude.")
-    return geopandas.GeoDataFrame(_attributes(layer), geometry=layer.shapes, crs=layer.crs)
-
-
-def read_table(source: Source, prefer: str | None = None) -> pandas.DataFrame:
-    """A table. The cells of a CSV file are text: `Layer.values` reads numbers and dates from them."""
-    return _attributes(open_layer(source, prefer=prefer))
-
-
-def _attributes(layer: Layer) -> pandas.DataFrame:
-    return layer.attributes.drop_columns([layer.key] if layer.key == "fid" else []).to_pandas()
+from .layers import Layer
 
 
 def as_frame(layer: Layer) -> geopandas.GeoDataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from ..geometry.frame import Band
+from ..geometry.ground import rotation
 
 LONGEST_BREAK_MM = 3200.0  # a lorry and its shadow
 SHORTEST_MM = 450.0
@@ -46,14 +47,9 @@ def _clouds(points: np.ndarray) -> Iterator[np.ndarray]:
         yield points[shapely.contains_xy(region, cells.real, cells.imag)[cell_of_point]]
 
 
-def _axes(angle_rad: float) -> np.ndarray:
-    """Columns: along and across."""
-    return np.array([[np.cos(angle_rad), -np.sin(angle_rad)], [np.sin(angle_rad), np.cos(angle_rad)]])
-
-
 def _density(cloud: np.ndarray, angle_rad: float, spacing_mm: float) -> tuple[np.ndarray, np.ndarray]:
     """A smooth histogram across a direction, and each point's bin."""
-    offsets_mm = cloud[:, :2] @ _axes(angle_rad)[:, 1]
+    offsets_mm = cloud[:, :2] @ rotation(angle_rad)[:, 1]
     bins = ((offsets_mm - offsets_mm.min()) * (_BINS / spacing_mm)).astype(np.intp) + 3 * _BINS
     counts = np.bincount(bins, cloud[:, 2], bins.max() + 3 * _BINS + 1).astype(np.float32)
     return cv2.GaussianBlur(counts[None], (6 * _BINS + 1, 1), 0.9 * _BINS)[0], bins
@@ -82,7 +78,7 @@ def _strongest_line(cloud: np.ndarray, spacing_mm: float) -> tuple[float, np.nda
 def _unbroken(
     cloud: np.ndarray, angle_rad: float, spacing_mm: float, decks_mm: Sequence[shapely.Geometry]
 ) -> Iterator[Band]:
-    axes = _axes(angle_rad)
+    axes = rotation(angle_rad)
     cloud = cloud[np.argsort(cloud[:, :2] @ axes[:, 0])]
     local = cloud[:, :2] @ axes
     jumps_mm = np.diff(local[:, 0])

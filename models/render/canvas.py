@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
+from ...engine.geometry.ground import rotation
 from .coverage import coverage
 from .geometry import log_uniform
 
@@ -22,11 +23,6 @@ def _noise_tile(slope: float) -> np.ndarray:
     spectrum = np.fft.rfft2(np.random.default_rng(0).normal(size=(_TILE_PX, _TILE_PX)))
     tile = np.fft.irfft2(spectrum * np.exp(-((frequency / 0.2) ** 2)) / (frequency + 0.01) ** slope)
     return ((tile - tile.mean()) / tile.std()).astype(np.float32)
-
-
-def rotation(angle_rad: float) -> np.ndarray:
-    cos, sin = np.cos(angle_rad), np.sin(angle_rad)
-    return np.array([[cos, -sin], [sin, cos]])
 
 
 def step(field: np.ndarray, softness: float = 1.0) -> np.ndarray:

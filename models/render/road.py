@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
+from ...engine.geometry.ground import rotation
 from .canvas import Canvas, step, toned
 from .surfaces import Photographs, lay_photograph, pavement
 
@@ -152,7 +153,7 @@ def vehicle(canvas: Canvas, origin_mm: np.ndarray, traffic_rad: float) -> np.nda
     rng = canvas.rng
     half_mm = np.array([rng.uniform(200, 1000), rng.uniform(900, 2400)])
     body = shapely.box(*-half_mm, *half_mm).buffer(150)
-    turn = np.array([[np.cos(traffic_rad), -np.sin(traffic_rad)], [np.sin(traffic_rad), np.cos(traffic_rad)]])
+    turn = rotation(traffic_rad)
     hidden = canvas.cover(shapely.transform(body, lambda points: points @ turn + origin_mm))
     canvas.shade(1 - rng.uniform(0.2, 0.7) * canvas.shifted(hidden, rng.normal(0, 150, 2)))
     along = canvas.distance(traffic_rad, canvas.somewhere())
