@@ -18,11 +18,13 @@ from tqdm import tqdm
 
 from .examples import STRIP_COLUMNS, overview_example, strip_example
 from .network import Networks, export, restore
+from .render.openings import estimated
 from .render.surfaces import Photographs
+from .render.tracing import traced
 from .trainer import Batch, Recipe, Trainer, flipped
 
 _CROP_COLUMNS = (256, 384, STRIP_COLUMNS)
-_EXAMPLES_KEPT = 500  # of each shape; rendering is slower than learning, so examples are reused
+_EXAMPLES_KEPT = 1500  # of each shape; rendering is slower than learning, so examples are reused
 _SETTLING = 0.85  # from here on the batch statistics are fixed, so that the weights end fitted to them
 
 
@@ -34,10 +36,9 @@ class _Appetite:
     """For each fresh strip, a batch of this size is drawn from the strips of its shape."""
     overviews: int
     fresh_overviews: int
-    fresh_strips: int = 3
 
 
-_APPETITES = {"cpu": _Appetite(170_000, 8, 1), "cuda": _Appetite(1_500_000, 64, 3)}
+_APPETITES = {"cpu": _Appetite(230_000, 20, 3), "cuda": _Appetite(2_000_000, 64, 4)}
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class _Renders(Dataset):
         cv2.setNumThreads(0)
         first = (self.seed << 32) + (step << 4)
         return (
-            [strip_example(first + index, self.photographs) for index in range(self.appetite.fresh_strips)],
+            [strip_example(first + index, self.photographs, light) for index, light in enumerate((estimated, traced))],
             [overview_example(first + index, self.photographs) for index in range(self.appetite.fresh_overviews)],
         )
 
@@ -66,7 +67,7 @@ def _batches(renders: _Renders, steps: range, device: torch.device) -> Iterator[
         starts = torch.randint(like.shape[1] - columns + 1, (count,)).tolist()
         return flipped(torch.stack([pool[i][:, at : at + columns] for i, at in zip(chosen, starts, strict=True)]))
 
-    loader = DataLoader(renders, None, sampler=steps, num_workers=max(1, (os.cpu_count() or 1) - 1))
+    loader = DataLoader(renders, None, sampler=steps, num_workers=max(1, (os.cpu_count() or 1) - 1), prefetch_factor=16)
     for step, (strips, overviews) in zip(steps, loader, strict=True):
         for example in (*strips, *overviews):
             pools[example.shape].append(example.to(device, copy=True))  # a shared tensor holds a file open
@@ -79,13 +80,13 @@ def _batches(renders: _Renders, steps: range, device: torch.device) -> Iterator[
 
 
 def _suit_cpu(networks: Networks) -> None:
-    """Avoid torch's slow paths through depthwise convolutions: their own gradients, and strides in bfloat16."""
+    """Avoid torch's slow paths through depthwise convolutions: their own gradients, and strides."""
     for layer in networks.modules():
         if isinstance(layer, nn.Conv2d) and layer.groups > 1:
             layer.requires_grad_(False)
             if layer.stride != (1, 1):
-                exact = torch.autocast("cpu", enabled=False)(layer.forward)
-                layer.forward = lambda x, exact=exact: exact(x.float()).to(x.dtype)  # type: ignore[method-assign,misc]
+                layer.stride = (1, 1)
+                layer.register_forward_hook(lambda _layer, _input, output: nn.functional.avg_pool2d(output, 1, 2))
 
 
 def main() -> None:
@@ -101,6 +102,8 @@ def main() -> None:
     torch.manual_seed(arguments.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     networks = restore(arguments.start) if arguments.start else Networks(from_imagenet=True)
+    if arguments.start:  # most of the weights, and the least to do with edges; so a revised file differs little
+        networks.unet.encoder.model.blocks[-2:].requires_grad_(False)
     if device.type == "cpu":
         _suit_cpu(networks)
     trainer = Trainer(networks, Recipe(arguments.learning_rate, 0.02, "muon"), device)

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
+from ..engine.geometry.coverage import coverage
 from ..engine.geometry.frame import Band, Frame
 from ..engine.geometry.ground import transformed
 from ..engine.joint import Outline
@@ -19,7 +20,6 @@ from ..engine.rasters.mosaic import Mosaic
 from ..engine.vision.scout import scout_reduction
 from ..engine.vision.segment import strip_frame
 from .examples import OVERVIEW_SHAPE, as_bytes
-from .render.coverage import coverage
 
 _UNDRAWN_MM = 150.0  # a longer stretch without an opening was hidden or left out; it is not shut
 

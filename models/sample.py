@@ -13,7 +13,7 @@ from affine import Affine
 
 from ..engine.geometry.ground import transformed
 from ..schema import JointType
-from .render import road, steel
+from .render import openings, road, steel
 from .render.canvas import Canvas, blur, step, toned
 from .render.geometry import random_plan
 from .render.light import Sun
@@ -34,7 +34,7 @@ def _span(joint_type: JointType, gap_mm: float, seed: int, transform: Affine) ->
     road.crack(canvas, 0.3, np.array([0, 1300]))
     canvas.paint(canvas.band(canvas.v, 2 * plan.half_width_mm + 500), concrete)
     steel.plates(canvas, plan, canvas.cover(plan.device))
-    steel.openings(canvas, plan, canvas.cover(plan.openings), _SUN)
+    openings.cut(canvas, plan, canvas.cover(plan.openings), _SUN, openings.estimated)
     canvas.shade(1 - 0.6 * canvas.band(canvas.u + _ROAD_MM / 2, 60))
     canvas.paint(1 - canvas.band(canvas.u, _ROAD_MM), concrete * 1.2)
     return canvas.colour, truth_of(plan, canvas, transform)

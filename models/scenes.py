@@ -20,8 +20,10 @@ from ..schema import CLOSED_MM
 from .examples import any_plan
 from .render.canvas import Canvas
 from .render.geometry import JointPlan, log_uniform
+from .render.openings import Lighting, estimated
 from .render.scene import render
 from .render.surfaces import Photographs
+from .render.tracing import traced
 
 CRS = "EPSG:5186"
 ORIGIN_M = (200_000.0, 500_000.0)  # on the central meridian, where grid metres are ground metres
@@ -55,7 +57,9 @@ def truth_of(plan: JointPlan, canvas: Canvas, transform: Affine) -> dict[str, An
     }
 
 
-def write_scene(folder: Path, seed: int, photographs: Photographs) -> None:
+def write_scene(
+    folder: Path, seed: int, photographs: Photographs, *, lighting: Lighting = estimated, harshness: float = 1.0
+) -> None:
     """A joint from kerb to kerb at any heading; one scene in six has only things that resemble a joint."""
     rng = np.random.default_rng([2, seed])
     pixel_mm = round(log_uniform(rng, 1, 6), 1)
@@ -64,9 +68,11 @@ def write_scene(folder: Path, seed: int, photographs: Photographs) -> None:
     turn_rad = rng.uniform(0, 2 * np.pi)
     corners_mm = shapely.get_coordinates(plan.device.buffer(450)) @ rotation(turn_rad)
     columns, rows = (np.ptp(corners_mm, axis=0) / pixel_mm).astype(int).tolist()
-    canvas = Canvas(rng, (rows, columns), pixel_mm, turn_rad, (0, 0))
+    canvas = Canvas(rng, (rows, columns), pixel_mm, turn_rad, (0, 0), harshness)
     has_joint = seed % 6 != 0
-    scene = render(canvas, plan if has_joint else None, photographs, softness_px=log_uniform(rng, 0.3, 1.0))
+    scene = render(
+        canvas, plan if has_joint else None, photographs, softness_px=log_uniform(rng, 0.3, 1.0), lighting=lighting
+    )
     path, transform = folder / f"scene_{seed:04d}.tif", north_up(0, 50 * (seed % 2000), pixel_mm)
     write_image(path, scene.pixels, transform, compress="deflate", zlevel=1)
     joints = [truth_of(plan, canvas, transform)] if has_joint else []
@@ -81,11 +87,14 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1, help="of the first scene")
     parser.add_argument("--photographs", type=Path, nargs="*", default=[], help="folders of joint-free surfaces")
+    parser.add_argument("--traced", action="store_true", help="light the openings with a path tracer")
+    parser.add_argument("--harshness", type=float, default=1.0, help="how often a joint is made hard to read, 0 to 1")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     photographs = Photographs(arguments.photographs)
+    lighting = traced if arguments.traced else estimated
     for seed in range(arguments.seed, arguments.seed + arguments.count):
-        write_scene(arguments.folder, seed, photographs)
+        write_scene(arguments.folder, seed, photographs, lighting=lighting, harshness=arguments.harshness)
 
 
 if __name__ == "__main__":

@@ -152,7 +152,8 @@ def _recoloured(pixels: Tensor) -> Tensor:
 
     grey = pixels.mean(3, keepdim=True)
     pixels = (grey + (pixels - grey) * spread(0.8)).clamp(0, 255)
-    return (255 * (pixels / 255) ** spread(0.15) * spread(0.2) * spread(0.03, 3)).clamp(0, 255)
+    in_shade = 1 - 0.55 * torch.rand_like(grey[:, :1, :1]) ** 4  # the camera exposes for the scene, not for the strip
+    return (255 * (pixels / 255) ** spread(0.15) * spread(0.2) * spread(0.03, 3) * in_shade).clamp(0, 255)
 
 
 def flipped(examples: Tensor) -> Tensor:

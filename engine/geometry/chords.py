@@ -36,13 +36,6 @@ class Chords:
     def middle(self) -> np.ndarray:
         return (self.start + self.stop) / 2
 
-    def on_every_ray(self, values: np.ndarray) -> np.ndarray:
-        """One value for each chord, spread over all rays from the first to the last; NaN where there is none."""
-        rays = np.rint((self.x - self.x[:1]) / RAY_SPACING_MM).astype(int)
-        spread = np.full(rays.max(initial=0) + 1, np.nan)
-        spread[rays] = values
-        return spread
-
 
 def cut(openings: shapely.Geometry) -> Chords:
     """All chords of rays parallel to y, ordered by x and then y."""

@@ -12,16 +12,18 @@ from affine import Affine
 
 from ...schema import CLOSED_MM, COARSEST_MEASURABLE_MM, JointType
 from ..joint import GapLine, Outline, Reading, is_too_coarse
-from .chords import RAY_SPACING_MM, Chords, cut, edges_of, into_cells, past_stones, widest_on_each_ray
+from .chords import RAY_SPACING_MM, Chords, cut, into_cells, past_stones, widest_on_each_ray
+from .coverage import coverage
 from .crs import ground_at
 from .frame import Band
 from .ground import apply, transformed
-from .teeth import Teeth, find_teeth, is_smooth, pockets
+from .teeth import PIXEL_MM, Teeth, find_teeth, pockets
 
 KERB_MM = 100.0
 STATION_SPACING_MM = 100.0
 _LEAST_VISIBLE_PCT, _WELL_VISIBLE_PCT = 20.0, 75.0
 _PACKED_PCT = 90.0
+_MOST_PIXELS = 4e6  # of the picture in which teeth are looked for
 _WIDEST_BOUND_MM, _WIDEST_BOUND_PX = 4.0, 2.0
 
 
@@ -131,10 +133,13 @@ def _teeth(outline: Outline, axis: Band, openings: shapely.Geometry) -> Teeth | 
         return None
     if outline.joint_type and outline.heading_deg is not None:
         return Teeth(outline.joint_type, math.tan(math.radians(outline.heading_deg) + axis.angle_rad))
-    chords = widest_on_each_ray(cut(openings))
-    if not outline.joint_type and is_smooth(chords.on_every_ray(chords.middle), RAY_SPACING_MM):
+    if openings.is_empty:
         return None
-    teeth = find_teeth(*np.diff(edges_of(openings.simplify(2)), axis=1)[:, 0].T)
+    left, bottom, right, top = shapely.buffer(openings.envelope, 4 * PIXEL_MM).bounds
+    pixel_mm = max(PIXEL_MM, math.sqrt((right - left) * (top - bottom) / _MOST_PIXELS))
+    in_pixels = transformed(openings, Affine.scale(1 / pixel_mm) @ Affine.translation(-left, -bottom))
+    shape = (math.ceil((top - bottom) / pixel_mm), math.ceil((right - left) / pixel_mm))
+    teeth = find_teeth(coverage(in_pixels, shape), pixel_mm)
     return replace(teeth, joint_type=outline.joint_type) if teeth and outline.joint_type else teeth
 
 

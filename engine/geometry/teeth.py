@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from ...schema import JointType
 
-_LEAST_RISE = 0.17  # of the edges' run, summed; a straight joint's is near 0 and a shallow wave's 0.3
-_LOWEST_TOOTH_MM, _LONGEST_PITCH_MM = 7.0, 350.0
-_MOST_TAPER = 0.36  # a finger's flank lies within 20 degrees of the way that it points
+PIXEL_MM = 3.0
+"""Fine enough to judge teeth by."""
+
+_PITCH_MM = (25.0, 500.0)
+_DRIFT_MM = 1600.0  # over which teeth can be relied on to keep in step
+_LEAST_REPEATING = 0.03  # share of the edges' power; a straight joint's is under 0.02 and most teeth have over 0.1
+_FLANK_RAD, _LEAST_FLANK = math.radians(20), 0.25  # a finger has that share of its edge so close to its direction
+_LEANS = np.tan(np.radians(np.arange(-1100, 1101) / 20))
+_HARMONICS, _SPECTRUM_SIZE = 32, 4096
 
 
 @dataclass(frozen=True)
@@ -21,33 +29,48 @@ class Teeth:
     """How far a tooth moves along the joint for each unit across it: the tangent of the skew."""
 
 
-def find_teeth(along: np.ndarray, across: np.ndarray) -> Teeth | None:
-    """Judge from short pieces of the opening's edges, given as their extents. None for a straight joint.
-
-    The flanks of teeth slope equally to either side of the way that the teeth point in.
-    """
-    rise = np.abs(across)
-    if rise.sum() <= _LEAST_RISE * np.abs(along).sum():
+def find_teeth(parting: np.ndarray, pixel_mm: float) -> Teeth | None:
+    """Judge from a picture of the openings, in 0..1 with the joint along its rows. None for a straight joint."""
+    if min(parting.shape) < 3 or not parting.any():
         return None
-    slopes, rise = along[rise > 0] / across[rise > 0], rise[rise > 0]
-    order = np.argsort(slopes)
-    low, high = slopes[order][np.searchsorted(np.cumsum(rise[order]), np.array([0.25, 0.75]) * rise.sum())]
-    return Teeth("finger" if (high - low) / 2 < _MOST_TAPER else "wave", float(low + high) / 2)
+    shrink = min(1, pixel_mm / PIXEL_MM)
+    parting = cv2.resize(parting, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    soft, pixel_mm = cv2.GaussianBlur(parting, (0, 0), 1), pixel_mm / shrink
+    if _repeating_share(np.diff(soft, axis=0), pixel_mm) < _LEAST_REPEATING:
+        return None
+    lean = _axis_of_symmetry(parting, pixel_mm)
+    along_row, along_column = cv2.Scharr(soft, -1, 1, 0), cv2.Scharr(soft, -1, 0, 1)
+    power = along_row**2 + along_column**2
+    is_flank = (lean * along_row + along_column) ** 2 < power * (1 + lean**2) * math.sin(_FLANK_RAD) ** 2
+    return Teeth("finger" if power[is_flank].sum() > _LEAST_FLANK * power.sum() else "wave", lean)
 
 
-def is_smooth(edge_mm: np.ndarray, spacing_mm: float) -> bool:
-    """Whether an edge, given at even steps, has no teeth however it bends. NaN marks steps that do not meet it."""
-    met = np.flatnonzero(np.isfinite(edge_mm))
-    breaks_mm = (np.diff(met) - 1) * spacing_mm
-    if len(met) < 2 or breaks_mm[breaks_mm < _LONGEST_PITCH_MM].sum() > 0.2 * np.ptp(met) * spacing_mm:
-        return False  # a row of pockets
-    every = max(1, round(10 / spacing_mm))
-    heights_mm = edge_mm[met[::every]]
-    window = np.ones(round(_LONGEST_PITCH_MM / spacing_mm / every) | 1)
-    run_mm = np.convolve(
-        np.pad(heights_mm, len(window) // 2, "reflect", reflect_type="odd"), window / len(window), "valid"
-    )
-    return bool(np.ptp(np.percentile(heights_mm - run_mm, [15, 85])) < _LOWEST_TOOTH_MM)
+def _repeating_share(edges: np.ndarray, pixel_mm: float) -> float:
+    """How much of the picture's power stands out at a single pitch. Noise, stones and bends have none."""
+    power = np.square(np.abs(np.fft.rfft(edges))).sum(axis=0)
+    length_mm = edges.shape[1] * pixel_mm
+    first, last = max(2, math.ceil(length_mm / _PITCH_MM[1])), math.ceil(length_mm / _PITCH_MM[0])
+    reach = max(1, round(length_mm / _DRIFT_MM))
+    peaks = np.convolve(power[first:last], np.ones(2 * reach + 1))[reach:-reach] if power[first:last].any() else [0]
+    teeth = first + int(np.argmax(peaks))
+    noise = (2 * reach + 1) * np.median(power[teeth // 2 : 2 * teeth + 4])
+    return float((np.max(peaks) - 3 * noise) / (power[0] / 2 + power[1:].sum() + 1e-9))
+
+
+def _axis_of_symmetry(parting: np.ndarray, pixel_mm: float) -> float:
+    """The lean about which the teeth are their own mirror image.
+
+    Each row of a symmetric pattern is a sum of cosines about the axis, so its squared harmonics all turn from row
+    to row at a rate that the lean alone sets.
+    """
+    per_px = np.fft.rfftfreq(parting.shape[1])
+    # Fine harmonics count for more: they hold the flanks, while a tip may be cut askew.
+    spectra = np.fft.rfft(parting) * (per_px * (per_px > pixel_mm / _PITCH_MM[1])).astype(np.float32)
+    agreement, rates = np.zeros(len(_LEANS)), np.arange(_SPECTRUM_SIZE) / _SPECTRUM_SIZE
+    for harmonic in np.argsort(np.square(np.abs(spectra)).sum(axis=0))[-_HARMONICS:]:
+        turning = np.abs(np.fft.fft(spectra[:, harmonic] ** 2, _SPECTRUM_SIZE))
+        agreement += np.interp(-2 * per_px[harmonic] * _LEANS % 1, rates, turning)
+    return float(_LEANS[agreement.argmax()])
 
 
 def pockets(positions: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:

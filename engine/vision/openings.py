@@ -14,7 +14,7 @@ import numpy as np
 import shapely
 
 from ..geometry.curves import Steadied, running_median, runs, steadied, stiff_curve
-from ..geometry.teeth import Teeth, find_teeth, is_smooth, pockets
+from ..geometry.teeth import Teeth, find_teeth, pockets
 from .correct import HALF, Masks, Steel, shares
 
 Lane = tuple[np.ndarray, np.ndarray]
@@ -22,7 +22,6 @@ Lane = tuple[np.ndarray, np.ndarray]
 
 _SLIVER_PX = 0.02  # how wide a shut opening is drawn
 _SHORTEST_SEEN_MM = 60.0
-_HAIRLINE_PX = 2.5
 _BEND_MM = 100.0
 _LEAST_BESIDE_OPEN = 0.3  # mean parting along a cell
 
@@ -71,25 +70,7 @@ def _parting_across(masks: Masks, steel: Steel) -> tuple[np.ndarray, int]:
 
 
 def teeth_in(masks: Masks, steel: Steel) -> Teeth | None:
-    parting, _ = _parting_across(masks, steel)
-    if not parting.size:
-        return None
-    profile = parting.mean(axis=1)
-    # A faint hairline has no edges to judge by, but it keeps to one row.
-    is_hairline = profile.sum() < 2 * _HAIRLINE_PX and (profile > 0.15 * profile.max()).sum() <= 4 * _HAIRLINE_PX
-    if is_hairline and cv2.blur(profile, (1, 3)).max() > 0.35 * parting.max(axis=0).mean():
-        return None
-    strong = parting > 0.5 * np.percentile(parting.max(axis=0), 50)
-    edge_px = np.where(strong.any(axis=0), strong.argmax(axis=0), np.nan)
-    if is_smooth(edge_px * masks.frame.pixel_mm, masks.frame.pixel_mm):
-        return None
-    inside = masks.parting * (masks.device > HALF)
-    _, top, _, rows = cv2.boundingRect((inside > HALF / 4).view(np.uint8))
-    inside = cv2.GaussianBlur(shares(inside[max(0, top - 4) : top + rows + 4]), (0, 0), 1.2)
-    along_row, along_column = cv2.Scharr(inside, -1, 1, 0), cv2.Scharr(inside, -1, 0, 1)
-    strength = cv2.magnitude(along_row, along_column)
-    edge = strength > 0.25 * strength.max()
-    return find_teeth(along_column[edge] * strength[edge], -along_row[edge] * strength[edge])
+    return find_teeth(_parting_across(masks, steel)[0], masks.frame.pixel_mm)
 
 
 def straight_openings(masks: Masks, steel: Steel) -> list[Opening]:

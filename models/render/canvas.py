@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
+from ...engine.geometry.coverage import coverage
 from ...engine.geometry.ground import rotation
-from .coverage import coverage
 from .geometry import log_uniform
 
 _TILE_PX = 512
@@ -38,12 +38,21 @@ def blur(image: np.ndarray, sigma_px: float) -> np.ndarray:
 
 
 class Canvas:
-    """`u` and `v` hold each pixel's place in the joint's frame; `centre_mm` is that of the picture's middle."""
+    """`u` and `v` hold each pixel's place in the joint's frame; `centre_mm` is that of the picture's middle.
+
+    `harshness`, from 0 to 1, scales how often dirt, shadows and camera faults make a joint hard to read.
+    """
 
     def __init__(
-        self, rng: Generator, shape: tuple[int, int], pixel_mm: float, turn_rad: float, centre_mm: tuple[float, float]
+        self,
+        rng: Generator,
+        shape: tuple[int, int],
+        pixel_mm: float,
+        turn_rad: float,
+        centre_mm: tuple[float, float],
+        harshness: float = 1.0,
     ) -> None:
-        self.rng, self.shape, self.pixel_mm = rng, shape, float(pixel_mm)
+        self.rng, self.shape, self.pixel_mm, self.harshness = rng, shape, float(pixel_mm), harshness
         self.reach_mm = float(np.hypot(*shape)) * pixel_mm / 2
         self.centre_mm = np.array(centre_mm)
         self._mm_per_px = rotation(turn_rad) * pixel_mm
@@ -53,6 +62,10 @@ class Canvas:
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
+
+    def mishap(self, probability: float) -> bool:
+        """The chance of something that makes a joint hard to read."""
+        return self.chance(probability * self.harshness)
 
     def between(self, low: float, high: float) -> float:
         """A size, as likely to be doubled as halved."""
@@ -70,6 +83,9 @@ class Canvas:
 
     def to_px(self, points_mm: np.ndarray) -> np.ndarray:
         return (points_mm - self._corner_mm) @ np.linalg.inv(self._mm_per_px).T
+
+    def offset_px(self, offset_mm: np.ndarray) -> np.ndarray:
+        return np.linalg.solve(self._mm_per_px, offset_mm)
 
     def distance(self, bearing_rad: float, origin_mm: np.ndarray | tuple[float, float] = (0, 0)) -> np.ndarray:
         """How far each pixel lies from the origin along a bearing, which is 0 for `v` and a quarter turn for `u`."""
@@ -102,7 +118,7 @@ class Canvas:
         return drawn * np.float32(1 / 255)
 
     def shifted(self, image: np.ndarray, by_mm: np.ndarray) -> np.ndarray:
-        move = np.c_[np.eye(2), np.linalg.solve(self._mm_per_px, by_mm)]
+        move = np.c_[np.eye(2), self.offset_px(by_mm)]
         return cv2.warpAffine(image, move, self.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
     def lay(

@@ -37,6 +37,10 @@ class JointPlan:
         return shapely.transform(geometry & shapely.box(first, -1e4, last, 1e4), self._to_plan)
 
     @property
+    def usual_gap_mm(self) -> float:
+        return float(np.median(self.gaps_mm))
+
+    @property
     def device(self) -> shapely.Geometry:
         return self._between_kerbs(shapely.box(-1e6, -self.half_width_mm, 1e6, self.half_width_mm))
 

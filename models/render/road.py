@@ -22,7 +22,7 @@ def header(canvas: Canvas, photographs: Photographs, half_width_mm: float, traff
     grey = canvas.between(0.16, 0.55) if canvas.chance(0.75) else canvas.between(0.03, 0.2)
     inside = step(-across, canvas.pixel_mm)
     canvas.paint(inside, pavement(canvas, photographs, grey, traffic_rad))
-    if canvas.chance(0.25):  # a coating that peels, or concrete that scales
+    if canvas.mishap(0.25):  # a coating that peels, or concrete that scales
         flakes = canvas.clouds(canvas.between(60, 400)) + 0.5 * canvas.grain(canvas.between(6, 20))
         canvas.shade(1 - rng.uniform(0.3, 0.7) * inside * step(flakes - rng.uniform(0, 1.2), 0.2))
     if canvas.chance(0.5):

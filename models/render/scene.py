@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import road, steel
+from . import openings, road, steel
 from .camera import photograph
 from .canvas import Canvas, blur, step
 from .geometry import JointPlan
@@ -24,7 +24,13 @@ class Scene:
 
 
 def render(
-    canvas: Canvas, plan: JointPlan | None, photographs: Photographs, *, softness_px: float, obstacles: float = 0.0
+    canvas: Canvas,
+    plan: JointPlan | None,
+    photographs: Photographs,
+    *,
+    softness_px: float,
+    obstacles: float = 0.0,
+    lighting: openings.Lighting = openings.estimated,
 ) -> Scene:
     """Paint a scene. `obstacles` is the chance that something hides part of it."""
     rng, sun = canvas.rng, random_sun(canvas)
@@ -52,17 +58,19 @@ def render(
         device, gap = canvas.cover(plan.device), canvas.cover(plan.openings)
         steel.plates(canvas, plan, device)
         strew(road.marking, 0.55 * is_painted_over, traffic_rad + np.pi / 2)
-        debris = steel.openings(canvas, plan, gap, sun)
+        debris = openings.cut(canvas, plan, gap, sun, lighting)
         labels = {"device": device, "gap": gap, "seam": canvas.stroke(plan.seams, 2), "debris": debris}
-        _kerbs(canvas, plan, photographs)
+        _kerbs(canvas, photographs, plan.kerbs_mm, traffic_rad)
     else:
         _look_alikes(canvas, photographs, traffic_rad)
         strew(road.marking, 0.4, traffic_rad + np.pi / 2)
+        if canvas.chance(0.4) and abs(traffic_rad) < 1:  # or a kerb would give a joint away
+            _kerbs(canvas, photographs, tuple(rng.uniform(0.2, 1.5, 2) * [-1, 1] * canvas.reach_mm), traffic_rad)
 
-    for _ in range(rng.poisson(0.45)):
+    for _ in range(rng.poisson(0.45 * canvas.harshness)):
         road.stains(canvas)
     if sun.strength:
-        for _ in range(rng.poisson(0.9 * clutter)):
+        for _ in range(rng.poisson(0.9 * clutter * (1 + 2 * canvas.harshness) / 3)):
             bearing_rad = canvas.one_of(rng.normal(0, 0.1), traffic_rad + np.pi / 2, rng.uniform(0, np.pi))
             cast_shadow(canvas, sun, bearing_rad, canvas.somewhere())
     if canvas.chance(obstacles):
@@ -72,12 +80,12 @@ def render(
     return Scene(photograph(canvas, softness_px), labels)
 
 
-def _kerbs(canvas: Canvas, plan: JointPlan, photographs: Photographs) -> None:
-    across_road_mm = canvas.distance(plan.skew_rad + np.pi / 2)
-    first_mm, last_mm = (float(kerb_mm * np.cos(plan.skew_rad)) for kerb_mm in plan.kerbs_mm)
+def _kerbs(canvas: Canvas, photographs: Photographs, kerbs_mm: tuple[float, ...], skew_rad: float) -> None:
+    across_road_mm = canvas.distance(skew_rad + np.pi / 2)
+    first_mm, last_mm = (float(kerb_mm * np.cos(skew_rad)) for kerb_mm in kerbs_mm)
     for beyond_mm in (first_mm - across_road_mm, across_road_mm - last_mm):
         if beyond_mm.max() > 0:
-            road.verge(canvas, photographs, beyond_mm, plan.skew_rad)
+            road.verge(canvas, photographs, beyond_mm, skew_rad)
 
 
 def _look_alikes(canvas: Canvas, photographs: Photographs, traffic_rad: float) -> None:

@@ -6,11 +6,11 @@ import shapely
 from affine import Affine
 
 from jointgap.engine.errors import JointGapError
+from jointgap.engine.geometry.coverage import coverage
 from jointgap.engine.geometry.gaps import measure_gaps
 from jointgap.engine.geometry.ground import transformed
 from jointgap.engine.rasters.mosaic import describe
 from jointgap.engine.vision.vectorize import vectorize
-from jointgap.models.render.coverage import coverage
 from jointgap.models.render.geometry import random_plan
 
 SIDE_PX = 1300

@@ -1,6 +1,6 @@
 """Exact share of each pixel that a polygon covers.
 
-Scan-line fillers widen a shape by part of a pixel and lose hairlines; both would teach the network a bias.
+Scan-line fillers widen a shape by part of a pixel and lose hairlines; either would bias a width.
 """
 
 from __future__ import annotations
