@@ -137,7 +137,8 @@ def _teeth(outline: Outline, axis: Band, openings: shapely.Geometry) -> Teeth | 
         return None
     left, bottom, right, top = shapely.buffer(openings.envelope, 4 * PIXEL_MM).bounds
     pixel_mm = max(PIXEL_MM, math.sqrt((right - left) * (top - bottom) / _MOST_PIXELS))
-    in_pixels = transformed(openings, Affine.scale(1 / pixel_mm) @ Affine.translation(-left, -bottom))
+    bold = openings.buffer(PIXEL_MM / 6, quad_segs=2)  # so that a side clearance shows
+    in_pixels = transformed(bold, Affine.scale(1 / pixel_mm) @ Affine.translation(-left, -bottom))
     shape = (math.ceil((top - bottom) / pixel_mm), math.ceil((right - left) / pixel_mm))
     teeth = find_teeth(coverage(in_pixels, shape), pixel_mm)
     return replace(teeth, joint_type=outline.joint_type) if teeth and outline.joint_type else teeth

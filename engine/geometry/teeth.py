@@ -17,8 +17,9 @@ PIXEL_MM = 3.0
 _PITCH_MM = (25.0, 500.0)
 _DRIFT_MM = 1600.0  # over which teeth can be relied on to keep in step
 _LEAST_REPEATING = 0.03  # share of the edges' power; a straight joint's is under 0.02 and most teeth have over 0.1
-_FLANK_RAD, _LEAST_FLANK = math.radians(20), 0.25  # a finger has that share of its edge so close to its direction
+_MOST_TAPER, _LEAST_FLANK = 0.5, 0.25  # a finger gains that share of its length on flanks as steep as this
 _LEANS = np.tan(np.radians(np.arange(-1100, 1101) / 20))
+_SLOPES = np.arange(-300, 301) * 0.02
 _HARMONICS, _SPECTRUM_SIZE = 32, 4096
 
 
@@ -38,11 +39,21 @@ def find_teeth(parting: np.ndarray, pixel_mm: float) -> Teeth | None:
     soft, pixel_mm = cv2.GaussianBlur(parting, (0, 0), 1), pixel_mm / shrink
     if _repeating_share(np.diff(soft, axis=0), pixel_mm) < _LEAST_REPEATING:
         return None
-    lean = _axis_of_symmetry(parting, pixel_mm)
+    rises = _rise_at_each_slope(soft)
+    # Flanks slope equally to either side of the lean. That is less exact than symmetry, which may slip by a tooth.
+    balance = np.interp(_LEANS, np.linspace(*_SLOPES[[0, -1]], 2 * len(rises) - 1), np.convolve(rises, rises))
+    lean = float(_LEANS[(_symmetry(parting, pixel_mm) * np.sqrt(balance)).argmax()])
+    on_flanks = rises[np.abs(_SLOPES - lean) < _MOST_TAPER].sum()
+    return Teeth("finger" if on_flanks > _LEAST_FLANK * rises.sum() else "wave", lean)
+
+
+def _rise_at_each_slope(soft: np.ndarray) -> np.ndarray:
+    """How far the edges run across the joint at each of `_SLOPES`."""
     along_row, along_column = cv2.Scharr(soft, -1, 1, 0), cv2.Scharr(soft, -1, 0, 1)
-    power = along_row**2 + along_column**2
-    is_flank = (lean * along_row + along_column) ** 2 < power * (1 + lean**2) * math.sin(_FLANK_RAD) ** 2
-    return Teeth("finger" if power[is_flank].sum() > _LEAST_FLANK * power.sum() else "wave", lean)
+    edge = np.abs(along_row) > 0.02 * np.abs(along_row).max()
+    slopes, rises = -along_column[edge] / along_row[edge], np.abs(along_row[edge], dtype=float)
+    counts, _ = np.histogram(slopes, len(_SLOPES), (_SLOPES[0] - 0.01, _SLOPES[-1] + 0.01), weights=rises)
+    return cv2.GaussianBlur(counts[None], (0, 0), 2)[0]
 
 
 def _repeating_share(edges: np.ndarray, pixel_mm: float) -> float:
@@ -57,8 +68,8 @@ def _repeating_share(edges: np.ndarray, pixel_mm: float) -> float:
     return float((np.max(peaks) - 3 * noise) / (power[0] / 2 + power[1:].sum() + 1e-9))
 
 
-def _axis_of_symmetry(parting: np.ndarray, pixel_mm: float) -> float:
-    """The lean about which the teeth are their own mirror image.
+def _symmetry(parting: np.ndarray, pixel_mm: float) -> np.ndarray:
+    """How well the teeth are their own mirror image about each of `_LEANS`.
 
     Each row of a symmetric pattern is a sum of cosines about the axis, so its squared harmonics all turn from row
     to row at a rate that the lean alone sets.
@@ -70,7 +81,7 @@ def _axis_of_symmetry(parting: np.ndarray, pixel_mm: float) -> float:
     for harmonic in np.argsort(np.square(np.abs(spectra)).sum(axis=0))[-_HARMONICS:]:
         turning = np.abs(np.fft.fft(spectra[:, harmonic] ** 2, _SPECTRUM_SIZE))
         agreement += np.interp(-2 * per_px[harmonic] * _LEANS % 1, rates, turning)
-    return float(_LEANS[agreement.argmax()])
+    return agreement
 
 
 def pockets(positions: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:

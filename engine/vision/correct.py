@@ -17,6 +17,7 @@ HALF = 127
 _NARROWEST_MM = 25.0
 _LEAST_SLENDERNESS = 1.25
 _MOST_RAGGEDNESS = 0.25  # scatter of the edges, as a share of the width; dust blurs a real beam's outer edge
+_FAINTER = 35  # of 255
 _COLUMN_STEP, _CLEARLY = 4, 1.02
 
 
@@ -54,7 +55,7 @@ class Steel:
 def find_steel(masks: Masks) -> Steel | None:
     """The device that lies along the frame, or None when the mask shows nothing shaped like one."""
     frame = masks.frame
-    solid = _solid(masks.device > HALF, frame)
+    solid = _solid(masks.device, frame)
     heights = solid.sum(axis=0)
     if np.count_nonzero(heights) * frame.pixel_mm < SHORTEST_MM:
         return None
@@ -105,12 +106,15 @@ def _along_the_parting(masks: Masks, solid: np.ndarray, middle: np.ndarray) -> n
     return own + np.median(middle - own) if sharpness(own) > _CLEARLY * sharpness(middle) else middle
 
 
-def _solid(mask: np.ndarray, frame: Frame) -> np.ndarray:
-    """Without holes, and without specks or neighbours that lie off the frame's axis."""
-    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    solid = np.zeros(mask.shape, np.uint8)
-    for contour in contours:
-        _, top, width, height = cv2.boundingRect(contour)
-        if width * frame.pixel_mm > 80 and abs(top + height / 2 - frame.rows / 2) < height / 2 + frame.rows / 8:
+def _solid(device: np.ndarray, frame: Frame) -> np.ndarray:
+    """Without holes, specks, neighbours that lie off the frame's axis, or pieces far fainter than the rest."""
+    marked = (device > HALF).view(np.uint8)
+    faintest = cv2.mean(device, marked)[0] - _FAINTER
+    solid = np.zeros_like(marked)
+    for contour in cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        left, top, width, height = cv2.boundingRect(contour)
+        box = np.s_[top : top + height, left : left + width]
+        is_on_axis = abs(top + height / 2 - frame.rows / 2) < height / 2 + frame.rows / 8
+        if width * frame.pixel_mm > 80 and is_on_axis and cv2.mean(device[box], marked[box])[0] > faintest:
             cv2.drawContours(solid, [contour], -1, (1,), cv2.FILLED)
     return solid.view(bool)

@@ -124,7 +124,7 @@ def toothed_openings(masks: Masks, steel: Steel, teeth: Teeth) -> list[Opening]:
     if opening is None:
         return []
     if teeth.joint_type == "wave":
-        return [_steady(opening, masks.frame.pixel_mm)]
+        return [_steady(_without_ripple(opening, steel, masks.frame.pixel_mm), masks.frame.pixel_mm)]
     return _steady_pockets(opening, steel, masks.frame.pixel_mm)
 
 
@@ -136,9 +136,10 @@ def _read(masks: Masks, lane: Lane, *, has_flanks: bool = False) -> Opening | No
     middle = (weights * np.arange(len(weights), dtype=np.float32)[:, None]).sum(axis=0) / weights.sum(axis=0)
     middle += lane[0][len(weights) // 2] - len(weights) // 2 + 0.5
     width, haze, peak = gap.sum(axis=0, dtype=float), (4 * gap * (1 - gap)).sum(axis=0), parting.max(axis=0)
-    clear = masks.device[lane].mean(axis=0) > 0.6 * 255
-    if not clear.any():
+    sureness = shares(masks.device[lane].mean(axis=0))
+    if not (clear := sureness > 0.6).any():
         return None
+    clear &= sureness > np.median(sureness[clear]) - 0.15
     clear &= peak > (0.15 if has_flanks else 0.4) * np.percentile(peak[clear], 75)
     if clear.any() and not has_flanks:  # a side clearance is hazy from end to end
         clear &= haze < 1.5 + 1.5 * np.percentile(haze[clear], 35)
@@ -172,6 +173,21 @@ def _with(opening: Opening, steady: Steadied, width: np.ndarray) -> Opening:
 def _steady(opening: Opening, pixel_mm: float) -> Opening:
     steady = steadied(opening.stations * pixel_mm, opening.width[opening.stations], opening.haze[opening.stations])
     return _with(opening, steady, np.interp(np.arange(len(opening.width)), opening.stations, steady.widths_px))
+
+
+def _without_ripple(opening: Opening, steel: Steel, pixel_mm: float) -> Opening:
+    """A wave is as wide on its flanks as at its crests, so whatever repeats with it is the light's doing."""
+    stations, width, haze = opening.stations, opening.width.copy(), opening.haze.copy()
+    offsets = cv2.GaussianBlur((opening.middle - steel.middle)[None], (0, 0), 5 / pixel_mm)[0]
+    heights = np.searchsorted(np.percentile(offsets[stations], [20, 50, 80]), offsets[stations])
+    phases = 2 * heights + (np.gradient(offsets)[stations] > 0)
+    groups = [stations[phases == phase] for phase in np.unique(phases)]
+    width_left = width - stiff_curve(stations * pixel_mm, width[stations], np.arange(len(width)) * pixel_mm)
+    ripple, usual_haze = (np.array([np.median(each[group]) for group in groups]) for each in (width_left, haze))
+    for group, wider, hazier in zip(groups, ripple - np.median(ripple), (usual_haze + 0.1) / (usual_haze.min() + 0.1), strict=True):
+        width[group] -= wider
+        haze[group] /= hazier  # a column crosses a sloping edge over more pixels
+    return replace(opening, width=width, haze=haze)
 
 
 def _steady_pockets(opening: Opening, steel: Steel, pixel_mm: float) -> list[Opening]:
