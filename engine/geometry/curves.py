@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-_KNOT_SPACING_MM = 2500.0
+_KNOT_SPACING_MM, _WIDTH_KNOT_SPACING_MM = 2500.0, 4000.0
 _MOST_SAMPLES = 400
 _PINCH_SCALE_MM = 45.0
-SHARP_HAZE_PX = 2.3  # what two sharp edges leave in a column
 
 
 def runs(flags: np.ndarray) -> list[slice]:
@@ -30,13 +29,19 @@ def spread(residuals: np.ndarray) -> float:
     return 1.4826 * float(np.median(np.abs(residuals)))
 
 
-def stiff_curve(x_mm: np.ndarray, y: np.ndarray, at_mm: np.ndarray, trust: np.ndarray | None = None) -> np.ndarray:
+def stiff_curve(
+    x_mm: np.ndarray,
+    y: np.ndarray,
+    at_mm: np.ndarray,
+    trust: np.ndarray | None = None,
+    knot_spacing_mm: float = _KNOT_SPACING_MM,
+) -> np.ndarray:
     """A line that may bend every few metres, fitted past outliers. `x_mm` ascends."""
     every = math.ceil(len(x_mm) / _MOST_SAMPLES)
     x_mm, y, trust = x_mm[::every], y[::every], (np.ones(len(y)) if trust is None else trust)[::every]
     if len(x_mm) < 4:
         return np.full(len(at_mm), np.median(y))
-    pieces = min(math.ceil(np.ptp(x_mm) / _KNOT_SPACING_MM), len(x_mm) // 4)
+    pieces = min(math.ceil(np.ptp(x_mm) / knot_spacing_mm), len(x_mm) // 4)
     knots_mm = np.quantile(x_mm, np.linspace(0, 1, pieces + 1))[1:-1]
 
     def basis(where_mm: np.ndarray) -> np.ndarray:
@@ -68,22 +73,26 @@ class Steadied:
 def steadied(x_mm: np.ndarray, widths_px: np.ndarray, haze_px: np.ndarray) -> Steadied:
     """Widths whose least is not the luckiest of many noisy readings, but in which a real pinch stays.
 
-    A departure from the stiff curve is kept whole if it stands clear of the scatter and of its own haze: bent steel
-    has edges as sharp as the rest, while sand or a shadow leaves the mask unsure. The rest is dropped.
+    A departure from the stiff curve is kept whole or dropped whole. Bent steel runs smoothly, with edges as sharp as
+    the rest; sand or a shadow makes the readings jump and leaves the mask unsure, so such a dip must be far deeper.
     """
-    usual_haze_px = max(1.0, float(np.percentile(haze_px, 35)))
-    base = stiff_curve(x_mm, widths_px, x_mm, np.maximum(haze_px / usual_haze_px, 1) ** -3.0)
+    usual_haze_px = max(1.5, float(np.percentile(haze_px, 35)))
+    base = stiff_curve(x_mm, widths_px, x_mm, np.maximum(haze_px / usual_haze_px, 1) ** -3.0, _WIDTH_KNOT_SPACING_MM)
     spacing_mm = float(np.median(np.diff(x_mm))) if len(x_mm) > 1 else _PINCH_SCALE_MM
     departure = running_median(widths_px - base, max(1, round(_PINCH_SCALE_MM / spacing_mm)))
     kernel = np.hanning(2 * round(_PINCH_SCALE_MM / spacing_mm) + 3)
     departure = np.convolve(np.pad(departure, len(kernel) // 2, "edge"), kernel / kernel.sum(), "valid")
-    scatter_px = spread(departure)
-    noise_px = np.clip(4 * scatter_px, 0.45, 0.9) + 0.5 * max(0, usual_haze_px - SHARP_HAZE_PX)
-    widths = base.copy()
+    jumps_px, widths = np.abs(widths_px - base - departure), base.copy()
     for lobe in runs(departure > 0) + runs(departure < 0):
         size_px = np.abs(departure[lobe])
-        own_haze_px = haze_px[lobe][size_px >= size_px.max() / 2].mean() - usual_haze_px
-        if size_px.max() > noise_px + 1.25 * max(0, own_haze_px):
+        core = lobe.start + np.flatnonzero(size_px >= size_px.max() / 2)
+        if size_px.max() > _noise_px(jumps_px[core].mean(), usual_haze_px, haze_px[core].mean()):
             widths[lobe] += departure[lobe]
     pinch_px, dropped_px = base.min() - widths.min(), widths.min() - (base + departure).min()
-    return Steadied(np.maximum(widths, 0), scatter_px, max(0.0, float(pinch_px)), max(0.0, float(dropped_px)))
+    return Steadied(np.maximum(widths, 0), spread(departure), max(0.0, float(pinch_px)), max(0.0, float(dropped_px)))
+
+
+def _noise_px(jump_px: float, usual_haze_px: float, own_haze_px: float) -> float:
+    """The size at which a departure is as likely real as not, fitted on rendered scenes."""
+    doubt = (1 + max(0, own_haze_px - usual_haze_px) / 0.3) ** 0.5 * (usual_haze_px / 2) ** 1.5
+    return max(0.35, 0.6 * ((jump_px + 0.02) / 0.1) ** 0.6 * doubt)

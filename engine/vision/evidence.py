@@ -12,12 +12,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..geometry.curves import SHARP_HAZE_PX, runs
+from ..geometry.curves import runs
 from .correct import HALF, Masks, Steel
 from .openings import Opening, has_faint_seam
 
 _CONFIDENCE_STEPS = (0.76, 0.85, 0.94)  # from each belief to the next
 _NEAR_MM = 100.0
+_SHARP_HAZE_PX = 2.3  # what two sharp edges leave in a column
 
 
 class Belief(IntEnum):
@@ -41,7 +42,7 @@ def bound_px(openings: Sequence[Opening], pixel_mm: float, *, is_finger: bool) -
     stations = opening.stations
     near_least = stations[np.abs(stations - stations[opening.width[stations].argmin()]) * pixel_mm < _NEAR_MM]
     haze_px, local_haze_px = (
-        max(0.0, float(haze) - SHARP_HAZE_PX)
+        max(0.0, float(haze) - _SHARP_HAZE_PX)
         for haze in (np.median(opening.haze[stations]), opening.haze[near_least].mean())
     )
     doubtful_pinch_px = opening.pinch_px * min(1, local_haze_px / 1.5)

@@ -184,7 +184,9 @@ def _without_ripple(opening: Opening, steel: Steel, pixel_mm: float) -> Opening:
     groups = [stations[phases == phase] for phase in np.unique(phases)]
     width_left = width - stiff_curve(stations * pixel_mm, width[stations], np.arange(len(width)) * pixel_mm)
     ripple, usual_haze = (np.array([np.median(each[group]) for group in groups]) for each in (width_left, haze))
-    for group, wider, hazier in zip(groups, ripple - np.median(ripple), (usual_haze + 0.1) / (usual_haze.min() + 0.1), strict=True):
+    for group, wider, hazier in zip(
+        groups, ripple - np.median(ripple), (usual_haze + 0.1) / (usual_haze.min() + 0.1), strict=True
+    ):
         width[group] -= wider
         haze[group] /= hazier  # a column crosses a sloping edge over more pixels
     return replace(opening, width=width, haze=haze)
@@ -199,16 +201,30 @@ def _steady_pockets(opening: Opening, steel: Steel, pixel_mm: float) -> list[Ope
     columns = np.array([middle[len(middle) // 2] for middle in middles])
     depths = np.array([np.median(opening.width[middle]) for middle in middles])
     haze = np.array([np.median(opening.haze[middle]) for middle in middles])
-    in_far_row = offsets[columns] > np.mean(np.percentile(offsets[columns], [10, 90]))
-    row_step = np.median(depths[in_far_row]) - np.median(depths[~in_far_row]) if 0 < in_far_row.mean() < 1 else 0.0
+    near_row, far_row = np.percentile(offsets[columns], [10, 90])
+    from_axis = (offsets - (near_row + far_row) / 2) / max(far_row - near_row, 1)
+    is_far = from_axis[columns] > 0
+    step_px, far_share = _row_step(depths, haze, is_far)
     clear = haze < 1.5 + 1.5 * np.median(haze)
-    steady = steadied(columns[clear] * pixel_mm, (depths - row_step * in_far_row)[clear], haze[clear])
-    # The plates move as one, so a small step between the rows is the light's doing.
-    depths = np.interp(columns, columns[clear], steady.widths_px) + row_step * (
-        in_far_row if abs(row_step) > 3 else 0.5
-    )
-    width = opening.width.copy()
-    for middle, depth in zip(middles, depths, strict=True):
-        width[max(middle[0] - 1, 0) : middle[-1] + 2] = depth
-    steady = replace(steady, scatter_px=steady.scatter_px + min(abs(row_step), 3) / 8)
+    steady = steadied(columns[clear] * pixel_mm, (depths - step_px * is_far)[clear], haze[clear])
+    depth = np.interp(np.arange(len(offsets)), columns[clear], steady.widths_px)
+    depth += step_px * (from_axis > 0 if far_share is None else far_share)
+    width = np.where(np.abs(from_axis) > 0.35, np.maximum(opening.width, depth), opening.width)  # half-seen pockets too
+    for middle, column in zip(middles, columns, strict=True):
+        width[max(middle[0] - 1, 0) : middle[-1] + 2] = depth[column]
+    steady = replace(steady, scatter_px=steady.scatter_px + min(abs(step_px), 3) / 8)
     return [replace(_with(opening, steady, width), stations=columns[clear])]
+
+
+def _row_step(depths: np.ndarray, haze: np.ndarray, is_far: np.ndarray) -> tuple[float, float | None]:
+    """How much deeper the far row of pockets reads, and how much of that to believe of both; None if it is real.
+
+    The plates move as one, so a step is the light's doing unless it is large and both rows are sharp.
+    """
+    if is_far.all() or not is_far.any():
+        return 0.0, None
+    step_px = float(np.median(depths[is_far]) - np.median(depths[~is_far]))
+    near_haze, far_haze = (max(1.5, float(np.median(haze[row]))) for row in (~is_far, is_far))
+    if abs(step_px) > 3 + 5 * abs(far_haze - near_haze):
+        return step_px, None
+    return step_px, near_haze**3 / (near_haze**3 + far_haze**3)
