@@ -15,12 +15,14 @@ dependencies:
   - pytorch-cpu
   - torchvision
   - segmentation-models-pytorch
+  - libllvm22  # for Mitsuba
   - postgis
   - pip
   - pip:
       - bandit
       - build
       - lxml
+      - mitsuba
       - mypy
       - pytest
       - pytest-qgis

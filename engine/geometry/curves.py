@@ -60,17 +60,18 @@ def stiff_curve(
 
 
 @dataclass(frozen=True)
-class Steadied:
-    widths_px: np.ndarray
-    scatter_px: float
+class Doubt:
+    """What steadying leaves open."""
+
+    scatter_px: float = 0.0
     """Of the smoothed readings about the stiff curve."""
-    pinch_px: float
+    pinch_px: float = 0.0
     """How far the least width lies below the least of the stiff curve."""
-    dropped_px: float
+    dropped_px: float = 0.0
     """How much lower the least width would be if every departure were real."""
 
 
-def steadied(x_mm: np.ndarray, widths_px: np.ndarray, haze_px: np.ndarray) -> Steadied:
+def steadied(x_mm: np.ndarray, widths_px: np.ndarray, haze_px: np.ndarray) -> tuple[np.ndarray, Doubt]:
     """Widths whose least is not the luckiest of many noisy readings, but in which a real pinch stays.
 
     A departure from the stiff curve is kept whole or dropped whole. Bent steel runs smoothly, with edges as sharp as
@@ -89,10 +90,11 @@ def steadied(x_mm: np.ndarray, widths_px: np.ndarray, haze_px: np.ndarray) -> St
         if size_px.max() > _noise_px(jumps_px[core].mean(), usual_haze_px, haze_px[core].mean()):
             widths[lobe] += departure[lobe]
     pinch_px, dropped_px = base.min() - widths.min(), widths.min() - (base + departure).min()
-    return Steadied(np.maximum(widths, 0), spread(departure), max(0.0, float(pinch_px)), max(0.0, float(dropped_px)))
+    return np.maximum(widths, 0), Doubt(spread(departure), max(0.0, float(pinch_px)), max(0.0, float(dropped_px)))
 
 
 def _noise_px(jump_px: float, usual_haze_px: float, own_haze_px: float) -> float:
     """The size at which a departure is as likely real as not, fitted on rendered scenes."""
-    doubt = (1 + max(0, own_haze_px - usual_haze_px) / 0.3) ** 0.5 * (usual_haze_px / 2) ** 1.5
-    return max(0.35, 0.6 * ((jump_px + 0.02) / 0.1) ** 0.6 * doubt)
+    extra_haze_px = max(0, own_haze_px - usual_haze_px)
+    haziness = (1 + extra_haze_px / 0.3) ** 0.5 * (usual_haze_px / 2) ** 1.5
+    return max(0.35 + 1.25 * extra_haze_px, 0.6 * ((jump_px + 0.02) / 0.1) ** 0.6 * haziness)

@@ -14,7 +14,8 @@ import numpy as np
 
 from ..geometry.curves import runs
 from .correct import HALF, Masks, Steel
-from .openings import Opening, has_faint_seam
+from .openings import Lanes, Opening
+from .straight import has_faint_seam
 
 _CONFIDENCE_STEPS = (0.76, 0.85, 0.94)  # from each belief to the next
 _NEAR_MM = 100.0
@@ -45,8 +46,8 @@ def bound_px(openings: Sequence[Opening], pixel_mm: float, *, is_finger: bool) -
         max(0.0, float(haze) - _SHARP_HAZE_PX)
         for haze in (np.median(opening.haze[stations]), opening.haze[near_least].mean())
     )
-    doubtful_pinch_px = opening.pinch_px * min(1, local_haze_px / 1.5)
-    of_fit = 0.8 * opening.scatter_px + 0.6 * doubtful_pinch_px + 0.4 * opening.dropped_px
+    doubtful_pinch_px = opening.doubt.pinch_px * min(1, local_haze_px / 1.5)
+    of_fit = 0.8 * opening.doubt.scatter_px + 0.6 * doubtful_pinch_px + 0.4 * opening.doubt.dropped_px
     of_pixels = 0.45 if opening.pixel_scatter_px is None else 1.7 * opening.pixel_scatter_px
     return 0.2 + 0.25 * is_finger + 0.3 * (haze_px + local_haze_px) + of_fit + of_pixels
 
@@ -58,32 +59,29 @@ def debris_pct(masks: Masks) -> float | None:
     return round(100 * float((masks.debris[is_open] > 0.6 * masks.gap[is_open]).mean()), 1)
 
 
-def review_reasons(masks: Masks, steel: Steel, openings: Sequence[Opening], *, is_straight: bool) -> tuple[str, ...]:
+def review_reasons(lanes: Lanes, openings: Sequence[Opening], *, is_straight: bool) -> tuple[str, ...]:
+    masks, steel = lanes.masks, lanes.steel
     rails_px = [np.median(far.middle - near.middle - (far.width + near.width) / 2) for near, far in pairwise(openings)]
     doubts = {
         "it may not be a joint": belief(masks, steel) < Belief.SURE,
         "the mask shows steel without an opening": masks.seam is None
-        and any(_lacks_gap(masks, steel, each) for each in openings),
+        and any(_lacks_gap(lanes, each) for each in openings),
         "two rails may be touching": (len(rails_px) > 1 and max(rails_px) > 1.7 * min(rails_px))
-        or (is_straight and has_faint_seam(masks, steel)),
+        or (is_straight and has_faint_seam(lanes)),
         "a vehicle hides an end": _ends_under_vehicle(masks, steel),
     }
     return tuple(reason for reason, holds in doubts.items() if holds)
 
 
-def _lacks_gap(masks: Masks, steel: Steel, opening: Opening) -> bool:
+def _lacks_gap(lanes: Lanes, opening: Opening) -> bool:
     """Over a stretch too long for a stone. In another tool's mask, that may be shut or merely hidden."""
-    lacking = (_along_middle(masks.device, steel) > HALF) & ~(opening.seen & (opening.width > 0))
-    return any((run.stop - run.start) * masks.frame.pixel_mm > 2 * _NEAR_MM for run in runs(lacking))
-
-
-def _along_middle(mask: np.ndarray, steel: Steel) -> np.ndarray:
-    return mask[steel.middle.astype(int).clip(0, len(mask) - 1), np.arange(mask.shape[1])]
+    lacking = lanes.on_steel & ~(opening.seen & (opening.width > 0))
+    return any((run.stop - run.start) * lanes.pixel_mm > 2 * _NEAR_MM for run in runs(lacking))
 
 
 def _ends_under_vehicle(masks: Masks, steel: Steel) -> bool:
     if masks.vehicle is None:
         return False
-    along_middle = _along_middle(masks.vehicle, steel)
+    along_middle = masks.vehicle[steel.middle.astype(int).clip(0, masks.frame.rows - 1), np.arange(masks.frame.columns)]
     first, _, last, _ = (int(bound) for bound in steel.outline.bounds)
     return any(len(end) and np.median(end) > 0.9 * 255 for end in (along_middle[: max(first, 0)], along_middle[last:]))

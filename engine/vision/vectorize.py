@@ -15,6 +15,7 @@ from ...schema import JointType
 from ..errors import JointGapError
 from ..geometry.frame import Band, Frame
 from ..geometry.ground import apply, transformed
+from ..geometry.teeth import find_teeth
 from ..joint import Outline, is_too_coarse
 from ..parallel import overlapped
 from ..rasters.imagery import Reader, reading
@@ -24,8 +25,10 @@ from . import evidence
 from .bands import find_bands
 from .correct import Masks, find_steel
 from .evidence import Belief
-from .openings import straight_openings, teeth_in, toothed_openings
+from .openings import Lanes
 from .refine import refined
+from .straight import straight_openings
+from .toothed import toothed_openings
 
 _POINT_SPACING_MM = 20.0
 _END_MARGIN_MM, _SIDE_MARGIN_MM = 200.0, 60.0
@@ -90,7 +93,8 @@ def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: flo
     if is_too_coarse(source_mm):
         return Outline(device, (), pixel_mm=source_mm) if belief >= Belief.LIKELY else None
 
-    teeth = teeth_in(masks, steel)
+    lanes = Lanes(masks, steel)
+    teeth = find_teeth(lanes.parting, frame.pixel_mm)
     joint_type: JointType
     if teeth and not (teeth.joint_type == "finger" and abs(teeth.lean) < _UPRIGHT):
         frame = frame.stretch(-(slack := math.ceil(abs(teeth.lean) * frame.rows / 2)), frame.columns + slack)
@@ -99,10 +103,11 @@ def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: flo
         steel = find_steel(masks)
         if steel is None:
             return Outline(device, (), pixel_mm=source_mm)
+        lanes = Lanes(masks, steel)
     if teeth:
-        joint_type, openings = teeth.joint_type, toothed_openings(masks, steel, teeth)
+        joint_type, openings = teeth.joint_type, toothed_openings(lanes, teeth)
     else:
-        openings = straight_openings(masks, steel)
+        openings = straight_openings(lanes)
         joint_type = "modular" if len(openings) > 1 else "single"
     if not openings and belief < Belief.SURE:
         return None
@@ -121,5 +126,5 @@ def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: flo
         pixel_mm=source_mm,
         gap_u95_mm=bound_px and round(bound_px * max(math.hypot(*row_mm), source_mm), 2),
         debris_pct=evidence.debris_pct(masks),
-        review_reasons=evidence.review_reasons(masks, steel, openings, is_straight=not teeth),
+        review_reasons=evidence.review_reasons(lanes, openings, is_straight=not teeth),
     )

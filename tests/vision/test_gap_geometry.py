@@ -10,6 +10,7 @@ from shapely import affinity
 
 from jointgap.engine.geometry.gaps import measure_gaps
 from jointgap.engine.joint import Outline
+from jointgap.models.render.geometry import random_plan
 
 DEVICE = shapely.box(0, -250, 3000, 250)
 
@@ -99,6 +100,16 @@ def test_finger_joint_is_measured_tip_to_root_not_side_to_side(skew_deg):
     assert reading.skew_deg == pytest.approx(abs(skew_deg), abs=0.1)
     assert len(reading.gap_profile) == 56  # one for each finger
     assert reading.gap_lines[0].line.length == pytest.approx(0.060, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_askew_tips_tapered_fingers_and_wide_waves_are_measured_the_way_they_point(seed):
+    rng = np.random.default_rng(seed)
+    joint_type = ("finger", "finger", "wave")[seed % 3]
+    plan = random_plan(rng, joint_type, (-1200, 1200), np.radians(rng.uniform(-45, 45)), rng.uniform(10, 100))
+    reading = measure(plan.openings, device=plan.device)
+    assert reading.gap_min_mm == pytest.approx(plan.gaps_mm.min(), abs=1.5)
+    assert reading.skew_deg == pytest.approx(abs(math.degrees(plan.skew_rad)), abs=3)
 
 
 def test_fingers_may_be_drawn_pocket_by_pocket():

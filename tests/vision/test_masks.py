@@ -1,5 +1,6 @@
 """Masks with exact answers, as another tool would hand them over."""
 
+import cv2
 import numpy as np
 import pytest
 import shapely
@@ -9,6 +10,7 @@ from jointgap.engine.errors import JointGapError
 from jointgap.engine.geometry.coverage import coverage
 from jointgap.engine.geometry.gaps import measure_gaps
 from jointgap.engine.geometry.ground import transformed
+from jointgap.engine.geometry.teeth import find_teeth
 from jointgap.engine.rasters.mosaic import describe
 from jointgap.engine.vision.vectorize import vectorize
 from jointgap.models.render.geometry import random_plan
@@ -123,3 +125,41 @@ def test_a_sharp_dip_is_a_pinch_and_a_hazy_one_is_not(read, share, least_mm):
     (reading,) = read(box(1800, 100), pinched, spoil=unsure)
     assert reading.gap_min_mm == pytest.approx(least_mm, abs=1)
     assert reading.gap_min_mm - reading.gap_u95_mm < 37
+
+
+def test_a_dip_with_square_ends_must_be_deeper_than_a_smooth_one(read):
+    x = np.linspace(-1800, 1800, 400)
+    smooth = shapely.Polygon(np.r_[np.c_[x, 20 - 2 * np.exp(-((x / 200) ** 2))], [(1800, -20), (-1800, -20)]])
+    drifts = shapely.union_all([shapely.box(start, 16, start + 45, 30) for start in range(-200, 200, 65)])
+    displaced = shapely.box(-250, 8, 250, 30)
+    gaps = (smooth, box(1800, 20) - drifts, box(1800, 20) - displaced)
+    assert [read(box(1800, 100), gap)[0].gap_min_mm for gap in gaps] == pytest.approx([38, 40, 28], abs=0.6)
+
+
+def test_faint_steel_past_the_end_is_no_part_of_the_joint(read):
+    def fade_the_stray(mask):
+        mask[0, :, SIDE_PX // 2 + 450 :] *= 0.7
+        return mask
+
+    stray, stray_gap = shapely.box(1500, -100, 1800, 100), shapely.box(1500, -2, 1800, 2)
+    (reading,) = read(box(1200, 100) | stray, box(1200, 20) | stray_gap, spoil=fade_the_stray)
+    assert (reading.gap_min_mm, reading.length_m) == pytest.approx((40, 2.4), rel=0.01)
+
+
+@pytest.mark.parametrize(("share", "least_mm"), [(0, 45), (0.5, 60)])
+def test_a_shallower_row_of_pockets_counts_only_if_it_is_sharp(read, share, least_mm):
+    """Both take 15 mm from the sum of the shares in one row."""
+    comb = shapely.union_all([shapely.box(x, -105, x + 47, 45) for x in range(-1500, 1500, 100)])
+    other = shapely.union_all([shapely.box(x, -45, x + 47, 105) for x in range(-1450, 1500, 100)])
+
+    def shorten_one_row(mask):
+        mask[1, SIDE_PX // 2 + 35 - round(5 / (1 - share)) :] *= share
+        return mask
+
+    (reading,) = read(box(1500, 200), box(1500, 105) - comb - other, spoil=shorten_one_row)
+    assert (reading.joint_type, reading.gap_min_mm) == ("finger", pytest.approx(least_mm, abs=1.5))
+
+
+def test_blotches_along_a_shut_seam_are_not_teeth():
+    noise = cv2.GaussianBlur(np.random.default_rng(0).random((60, 900), np.float32) ** 8, (0, 0), 2)
+    assert find_teeth(noise, 3) is None
