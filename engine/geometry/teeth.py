@@ -17,6 +17,7 @@ PIXEL_MM = 3.0
 _PITCH_MM = (25.0, 500.0)
 _DRIFT_MM = 1600.0  # over which teeth can be relied on to keep in step
 _LEAST_REPEATING = 0.03  # share of the edges' power; a straight joint's is under 0.02 and most teeth have over 0.1
+_MOST_FOR_BOLTS = 0.25
 _MOST_TAPER, _LEAST_FLANK = 0.5, 0.25  # a finger gains that share of its length on flanks as steep as this
 _LEANS = np.tan(np.radians(np.arange(-1100, 1101) / 20))
 _SLOPES = np.arange(-300, 301) * 0.02
@@ -37,7 +38,9 @@ def find_teeth(parting: np.ndarray, pixel_mm: float) -> Teeth | None:
     shrink = min(1, pixel_mm / PIXEL_MM)
     parting = cv2.resize(parting, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     soft, pixel_mm = cv2.GaussianBlur(parting, (0, 0), 1), pixel_mm / shrink
-    if _repeating_share(np.diff(soft, axis=0), pixel_mm) < _LEAST_REPEATING:
+    edges = np.diff(soft, axis=0)
+    has_straight_edge = np.abs(edges.mean(axis=1)).max() > 0.85 * np.abs(edges).max(axis=0).mean()
+    if _repeating_share(edges, pixel_mm) < (_MOST_FOR_BOLTS if has_straight_edge else _LEAST_REPEATING):
         return None
     rises = _rise_at_each_slope(soft)
     # Flanks slope equally to either side of the lean. That is less exact than symmetry, which may slip by a tooth.

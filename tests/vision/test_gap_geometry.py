@@ -112,6 +112,22 @@ def test_askew_tips_tapered_fingers_and_wide_waves_are_measured_the_way_they_poi
     assert reading.skew_deg == pytest.approx(abs(math.degrees(plan.skew_rad)), abs=3)
 
 
+def test_fingers_need_not_keep_in_step_from_plate_to_plate():
+    plates = [affinity.translate(fingers(60) & slot(500, stop=1000), 1017 * index) for index in range(12)]
+    reading = measure(skewed(shapely.union_all(plates), 20), device=skewed(slot(500, stop=12187), 20))
+    assert (reading.joint_type, reading.gap_min_mm) == ("finger", pytest.approx(60, abs=0.2))
+
+
+@pytest.mark.parametrize(("length", "gap", "skew_deg"), [(800, 60, 0), (3000, 60, 30), (3000, 15, -20)])
+def test_fingers_drawn_with_an_unsteady_hand(length, gap, skew_deg):
+    rng, device = np.random.default_rng(0), slot(500, stop=length)
+    pockets = (fingers(gap) & device).buffer(-2, join_style="mitre").buffer(2, join_style="mitre")
+    corners = [shapely.get_coordinates(pocket)[:-1] for pocket in pockets.geoms]
+    drawn = shapely.MultiPolygon([shapely.Polygon(each + rng.normal(0, [2, 0.5], each.shape)) for each in corners])
+    reading = measure(skewed(drawn, skew_deg), device=skewed(device, skew_deg))
+    assert (reading.joint_type, reading.gap_min_mm) == ("finger", pytest.approx(gap, abs=2))
+
+
 def test_fingers_may_be_drawn_pocket_by_pocket():
     reading = measure(fingers(60).buffer(-2, join_style="mitre").buffer(2, join_style="mitre"))
     assert (reading.joint_type, reading.gap_min_mm, reading.visible_pct) == ("finger", 60, 100)

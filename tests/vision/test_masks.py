@@ -163,3 +163,9 @@ def test_a_shallower_row_of_pockets_counts_only_if_it_is_sharp(read, share, leas
 def test_blotches_along_a_shut_seam_are_not_teeth():
     noise = cv2.GaussianBlur(np.random.default_rng(0).random((60, 900), np.float32) ** 8, (0, 0), 2)
     assert find_teeth(noise, 3) is None
+
+
+def test_rows_of_bolts_beside_a_straight_opening_are_not_teeth(read):
+    bolts = shapely.MultiPoint([(x, y) for x in range(-1400, 1500, 150) for y in (-70, 70)]).buffer(12)
+    (reading,) = read(box(1500, 110), box(1500, 15) | bolts, turn_deg=3)
+    assert (reading.joint_type, reading.gap_min_mm) == ("single", pytest.approx(30, abs=0.5))
