@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 
 import cv2
@@ -28,6 +28,10 @@ _SPILL_CELLS = 1.25  # how far the scout marks past each side of the steel, as a
 _LEAST_SUPPORT_M2_PER_M = 0.008
 # A shut joint is often faint. A little of what is faint costs little to look at, but a long deck has a lot of it.
 _FAINT_ALLOWANCE_MM, _MOST_FAINT_POINTS = 8000.0, 2000
+_VIEWS = ((1.0, 0), (1.0, 1))  # zoom, and quarter turns
+# A small picture shows little of a joint, and costs little to look at again.
+_FEW_BLOCKS, _MORE_VIEWS = 2, ((0.7, 2), (1.4, 3))
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _COVER_STEP_PX = 4
 _NODATA_CELLS = 5  # a black or white patch is nodata only when it is wider than any gap or marking
 
@@ -86,6 +90,7 @@ def scout(
         x, y = x.T, y.T  # across the short side first, so that neighbours are still kept
     wanted = shapely.intersects(area, shapely.box(x, y, x + _BLOCK_PX, y + _BLOCK_PX))
     corners = np.c_[x[wanted], y[wanted]].tolist()
+    views = _VIEWS + _MORE_VIEWS if len(corners) <= _FEW_BLOCKS else _VIEWS
 
     def with_margin(left: int, top: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         corner = np.array([left, top])
@@ -94,7 +99,7 @@ def scout(
 
     def look(pixels: np.ndarray, start: np.ndarray, corner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         has_data = _has_data(pixels)
-        chance = _chance(model, pixels) if model and has_data.any() else np.zeros((0, 0))
+        chance = _chance(model, pixels, views) if model and has_data.any() else np.zeros((0, 0))
         points = (np.argwhere(chance > _FAINT)[:, ::-1] + 0.5) * SCOUT_STRIDE + start
         is_own = ((points >= corner) & (points < corner + _BLOCK_PX)).all(axis=1)
         return np.c_[points, chance[chance > _FAINT]][is_own], has_data
@@ -117,10 +122,14 @@ def scout(
     return bands, transformed(shapely.union_all(seen).simplify(_COVER_STEP_PX) & area, overview.to_map)
 
 
-def _chance(model: Model, pixels: np.ndarray) -> np.ndarray:
-    """A miss here is final, and so small a network seldom misses the same joint from two directions."""
-    turned = cv2.rotate(pixels, cv2.ROTATE_90_COUNTERCLOCKWISE)
-    return np.maximum(model.scout(pixels), np.rot90(model.scout(turned), -1))
+def _chance(model: Model, pixels: np.ndarray, views: Sequence[tuple[float, int]]) -> np.ndarray:
+    """A miss here is final, and so small a network seldom misses the same joint in every view."""
+    size, chances = np.array(pixels.shape[1::-1]), []
+    for zoom, turns in views:
+        zoomed = cv2.resize(pixels, [_padded(round(side * zoom)) for side in size])
+        chance = np.rot90(model.scout(cv2.rotate(zoomed, _TURNS[turns]) if turns else zoomed), -turns)
+        chances.append(cv2.resize(chance, (size // SCOUT_STRIDE).tolist()))
+    return np.max(chances, axis=0)
 
 
 def is_clear(band: Band) -> bool:

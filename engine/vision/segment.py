@@ -96,6 +96,7 @@ def _follow(reader: Reader, model: Model, band: Band) -> tuple[Frame, np.ndarray
         corners_px = apply(~to_ground, shapely.get_coordinates(steel.outline_mm))
         room_px = np.minimum(corners_px.min(axis=0), (frame.columns, frame.rows) - corners_px.max(axis=0))
         runs_on, is_cut = room_px < (2 * _POINT_STEP_PX, _POINT_STEP_PX / 2)
+        is_cut |= max(device[0].mean(), device[-1].mean()) > HALF / 3  # without road beside it, steel is only guessed
         if not (runs_on or is_cut or abs(math.sin(steel.angle_rad - band.angle_rad)) > _MOST_ASKEW_RAD):
             break
         band = steel.grown(steel.length_mm / 2 * runs_on, steel.width_mm / 4 * is_cut)
