@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -16,8 +15,8 @@ PIXEL_MM = 3.0
 
 _PITCH_MM = (25.0, 500.0)
 _DRIFT_MM = 1600.0  # over which teeth can be relied on to keep in step
-_LEAST_REPEATING = 0.03  # share of the edges' power; a straight joint's is under 0.02 and most teeth have over 0.1
-_MOST_FOR_BOLTS = 0.25
+_LEAST_REPEATING = 0.02  # share of the edges' power; most teeth have over 0.1
+_MOST_FOR_BOLTS = 0.25  # the same, beside a straight edge
 _MOST_TAPER, _LEAST_FLANK = 0.5, 0.25  # a finger gains that share of its length on flanks as steep as this
 _LEANS = np.tan(np.radians(np.arange(-1100, 1101) / 20))
 _SLOPES = np.arange(-300, 301) * 0.02
@@ -96,15 +95,13 @@ def pockets(positions: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
     offsets = offsets - (low + high) / 2
     clear = np.flatnonzero(np.abs(offsets) > 0.25 * (high - low))
     turns = np.flatnonzero(np.diff(offsets[clear] > 0)) + 1
-    spans = [positions[clear[[start, stop - 1]]] for start, stop in pairwise([0, *turns, len(clear)]) if stop > start]
+    # A side clearance may stray from the axis too, but not as far as a pocket lies.
+    groups = [group for group in np.split(clear, turns) if np.abs(offsets[group]).max(initial=0) > 0.35 * (high - low)]
+    spans = [positions[group[[0, -1]]] for group in groups]
     if not spans:
         return []
     usual, step = np.median(np.diff(spans)), np.median(np.diff(positions))
-    middles = [
-        np.flatnonzero(np.abs(positions - (first + last) / 2) <= max(0.14 * usual, 0.75 * step))
-        for first, last in spans
-        if 0.6 * usual - step
-        <= last - first
-        <= 1.5 * usual + step  # others are cut by a kerb or by something hiding them
-    ]
+    # Others are cut by a kerb, or by something that hides them.
+    whole = [(first, last) for first, last in spans if 0.6 * usual - step <= last - first <= 1.5 * usual + step]
+    middles = [np.flatnonzero(np.abs(positions - np.mean(span)) <= max(0.14 * usual, 0.75 * step)) for span in whole]
     return [middle for middle in middles if len(middle)]
