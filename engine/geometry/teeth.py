@@ -38,7 +38,7 @@ def find_teeth(parting: np.ndarray, pixel_mm: float) -> Teeth | None:
     parting = cv2.resize(parting, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     soft, pixel_mm = cv2.GaussianBlur(parting, (0, 0), 1), pixel_mm / shrink
     edges = np.diff(soft, axis=0)
-    has_straight_edge = np.abs(edges.mean(axis=1)).max() > 0.85 * np.abs(edges).max(axis=0).mean()
+    has_straight_edge = np.abs(edges.mean(axis=1)).max() > 0.8 * np.percentile(np.abs(edges).max(axis=0), 75)
     if _repeating_share(edges, pixel_mm) < (_MOST_FOR_BOLTS if has_straight_edge else _LEAST_REPEATING):
         return None
     rises = _rise_at_each_slope(soft)
