@@ -18,6 +18,7 @@ from .openings import Lanes, Opening
 from .straight import has_faint_seam
 
 _CONFIDENCE_STEPS = (0.76, 0.85, 0.94)  # from each belief to the next
+_SHORTEST_UNSURE_MM, _WIDEST_UNSURE_BOUND_PX = 900.0, 7.0
 _NEAR_MM = 100.0
 _SHARP_HAZE_PX = 2.3  # what two sharp edges leave in a column
 
@@ -37,6 +38,12 @@ def belief(masks: Masks, steel: Steel) -> Belief:
     return Belief.SURE if masks.seam is None else Belief(bisect(_CONFIDENCE_STEPS, steel.confidence))
 
 
+def deserves_width(belief: Belief, lanes: Lanes, bound_px: float) -> bool:
+    """Unsure steel that is also short or blurred is mostly no joint."""
+    is_plausible = lanes.on_steel.sum() * lanes.pixel_mm >= _SHORTEST_UNSURE_MM and bound_px <= _WIDEST_UNSURE_BOUND_PX
+    return belief == Belief.SURE or (belief == Belief.LIKELY and is_plausible)
+
+
 def bound_px(openings: Sequence[Opening], pixel_mm: float, *, is_finger: bool) -> float:
     """95 % bound on the error of the least width."""
     opening = min(openings, key=lambda opening: opening.width[opening.stations].min())
@@ -46,10 +53,11 @@ def bound_px(openings: Sequence[Opening], pixel_mm: float, *, is_finger: bool) -
         max(0.0, float(haze) - _SHARP_HAZE_PX)
         for haze in (np.median(opening.haze[stations]), opening.haze[near_least].mean())
     )
-    doubtful_pinch_px = opening.doubt.pinch_px * min(1, local_haze_px / 1.5)
-    of_fit = 0.8 * opening.doubt.scatter_px + 0.6 * doubtful_pinch_px + 0.4 * opening.doubt.dropped_px
-    of_pixels = 0.45 if opening.pixel_scatter_px is None else 1.7 * opening.pixel_scatter_px
-    return 0.2 + 0.25 * is_finger + 0.3 * (haze_px + local_haze_px) + of_fit + of_pixels
+    doubt = opening.doubt
+    of_fit = 0.7 * (doubt.scatter_px + doubt.dropped_px) + 1.1 * doubt.pinch_px * min(1, local_haze_px / 1.5)
+    of_pixels = 0.4 if opening.pixel_scatter_px is None else 2.2 * opening.pixel_scatter_px
+    of_fingers = 0.1 + 2 * max(0, opening.stray_px - 0.3) if is_finger else 0
+    return 0.19 + 0.55 * haze_px + of_fit + of_pixels + of_fingers
 
 
 def debris_pct(masks: Masks) -> float | None:

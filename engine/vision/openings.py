@@ -30,6 +30,8 @@ class Opening:
     """How many pixels of each column the mask is unsure of; about 1.5 between two sharp edges."""
     stations: np.ndarray
     """The columns at which the width was read: the clear ones, or on a finger joint one for each finger."""
+    stray_px: float = 0.0
+    """How much gap a column crosses besides its width. Teeth that are cut in the wrong direction leave a lot."""
     doubt: Doubt = field(default_factory=Doubt)
     pixel_scatter_px: float | None = None
     """Of the edges as the pixels place them; None where they show no two clean edges."""
@@ -85,7 +87,10 @@ class Lanes:
             clear &= haze < 1.5 + 1.5 * np.percentile(haze[clear], 35)
         seen = self.without_flicker(clear)
         stations = np.flatnonzero(seen if has_flanks else seen & clear)
-        return Opening(middle, width, seen, haze, stations) if len(stations) > 3 else None
+        if len(stations) <= 3:
+            return None
+        stray_px = float((shares(masks.gap[lane]).sum(axis=0) - width)[stations].mean())
+        return Opening(middle, width, seen, haze, stations, stray_px)
 
     def without_flicker(self, clear: np.ndarray) -> np.ndarray:
         """Bridge the breaks that a stone makes, then drop the islands."""

@@ -21,6 +21,8 @@ def straight_openings(lanes: Lanes) -> list[Opening]:
     if is_foreign:  # another tool's cell has pixels only where it is open
         least = 0.1
     cells = [cell for cell in runs(profile > least / 2) if profile[cell].max() > least]
+    # A dark line along the device's rim has steel on one side only.
+    cells = [cell for cell in cells if cell.start > 0 and cell.stop < lanes.rows] or cells
     if not cells and is_foreign:  # to another tool, a shut joint is steel without gap pixels
         shut, seen = np.zeros(len(lanes.on_steel)), lanes.without_flicker(lanes.on_steel)
         return [Opening(lanes.steel.middle, shut, seen, shut, np.flatnonzero(seen))] if seen.any() else []
