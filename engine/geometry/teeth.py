@@ -43,7 +43,7 @@ def find_teeth(parting: np.ndarray, pixel_mm: float) -> Teeth | None:
         return None
     rises = _rise_at_each_slope(soft)
     # Flanks slope equally to either side of the lean. That is less exact than symmetry, which may slip by a tooth.
-    balance = np.interp(_LEANS, np.linspace(*_SLOPES[[0, -1]], 2 * len(rises) - 1), np.convolve(rises, rises))
+    balance = np.interp(_LEANS, np.linspace(_SLOPES[0], _SLOPES[-1], 2 * len(rises) - 1), np.convolve(rises, rises))
     lean = float(_LEANS[(_symmetry(parting, pixel_mm) * np.sqrt(balance)).argmax()])
     on_flanks = rises[np.abs(_SLOPES - lean) < _MOST_TAPER].sum()
     return Teeth("finger" if on_flanks > _LEAST_FLANK * rises.sum() else "wave", lean)

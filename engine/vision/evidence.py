@@ -19,6 +19,7 @@ from .straight import has_faint_seam
 
 _CONFIDENCE_STEPS = (0.76, 0.85, 0.94)  # from each belief to the next
 _SHORTEST_UNSURE_MM, _WIDEST_UNSURE_BOUND_PX = 900.0, 7.0
+_HAIRLINE_PX = 1.5
 _NEAR_MM = 100.0
 _SHARP_HAZE_PX = 2.3  # what two sharp edges leave in a column
 
@@ -38,10 +39,13 @@ def belief(masks: Masks, steel: Steel) -> Belief:
     return Belief.SURE if masks.seam is None else Belief(bisect(_CONFIDENCE_STEPS, steel.confidence))
 
 
-def deserves_width(belief: Belief, lanes: Lanes, bound_px: float) -> bool:
-    """Unsure steel that is also short or blurred is mostly no joint."""
-    is_plausible = lanes.on_steel.sum() * lanes.pixel_mm >= _SHORTEST_UNSURE_MM and bound_px <= _WIDEST_UNSURE_BOUND_PX
-    return belief == Belief.SURE or (belief == Belief.LIKELY and is_plausible)
+def deserves_width(belief: Belief, lanes: Lanes, openings: Sequence[Opening], bound_px: float) -> bool:
+    """Unsure steel that is also short, blurred or without an opening is more often paint or a patch than a joint."""
+    if belief != Belief.LIKELY:
+        return belief == Belief.SURE
+    is_open = max(np.median(opening.width[opening.stations]) for opening in openings) > _HAIRLINE_PX
+    is_long = lanes.on_steel.sum() * lanes.pixel_mm >= _SHORTEST_UNSURE_MM
+    return is_open and is_long and bound_px <= _WIDEST_UNSURE_BOUND_PX
 
 
 def bound_px(openings: Sequence[Opening], pixel_mm: float, *, is_finger: bool) -> float:

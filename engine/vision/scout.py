@@ -128,7 +128,8 @@ def _chance(model: Model, pixels: np.ndarray, views: Sequence[tuple[float, int]]
     for zoom, turns in views:
         zoomed = cv2.resize(pixels, [_padded(round(side * zoom)) for side in size])
         chance = np.rot90(model.scout(cv2.rotate(zoomed, _TURNS[turns]) if turns else zoomed), -turns)
-        chances.append(cv2.resize(chance, (size // SCOUT_STRIDE).tolist()))
+        most = 1 if zoom == 1 else _CLEAR  # off its own scale, the scout only gives hints
+        chances.append(np.minimum(cv2.resize(chance, (size // SCOUT_STRIDE).tolist()), 0.99 * most))
     return np.max(chances, axis=0)
 
 

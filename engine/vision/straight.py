@@ -47,4 +47,4 @@ def has_faint_seam(lanes: Lanes) -> bool:
     """Beside an open cell: too faint to be read as a shut one, but too clear to pass over."""
     if lanes.masks.seam is None or lanes.profile.max() <= _OPEN:
         return False
-    return min(lanes.profile[run].max() for run in runs(lanes.profile > _LEAST_BESIDE_OPEN / 3)) <= _LEAST_BESIDE_OPEN
+    return any(lanes.profile[run].max() <= _LEAST_BESIDE_OPEN for run in runs(lanes.profile > _LEAST_BESIDE_OPEN / 3))

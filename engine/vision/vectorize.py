@@ -114,7 +114,7 @@ def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: flo
     if pixels:
         openings = refined(pixels, frame, openings)
     bound_px = evidence.bound_px(openings, frame.pixel_mm, is_finger=joint_type == "finger") if openings else None
-    if bound_px and not evidence.deserves_width(belief, lanes, bound_px):
+    if bound_px and not evidence.deserves_width(belief, lanes, openings, bound_px):
         openings, bound_px = [], None
 
     row_mm = np.subtract(*apply(reader.mosaic.ground.from_map @ frame.to_map, np.array([[0, 1], [0, 0]])))

@@ -51,7 +51,7 @@ def traced(canvas: Canvas, slot: Slot, sun: Sun) -> np.ndarray:
         },
         optimize=False,
     )
-    points = _strewn(canvas, outline, _RAYS_PER_PX * np.count_nonzero(gap > 1e-4) + 1)
+    points = _strewn(canvas, outline, _RAYS_PER_PX * int(np.count_nonzero(gap > 1e-4)) + 1)
     view = np.r_[-canvas.offset_px(slot.lean_per_mm) * canvas.pixel_mm, -1]
     directions = np.outer(view / np.linalg.norm(view), np.ones(len(points)))
     rays = mi.Ray3f(mi.Point3f(*map(mi.Float, points.T.copy()), 0), mi.Vector3f(*map(mi.Float, directions)))
