@@ -3,7 +3,7 @@ ENV ?= .env
 RUN := tools/in-env $(ENV)
 BARE_QGIS := .env-qgis-3.40 .env-qgis-3.44
 
-.PHONY: demo test test-install lint bench zip styles
+.PHONY: demo test test-install lint bench model zip styles
 
 # Survey the sample bridge with the plugin as it ships, in a QGIS profile that is thrown away.
 # The conditions are made up, so that there is a forecast.
@@ -37,6 +37,11 @@ lint: $(ENV)/.built
 
 bench: $(ENV)/.built
 	$(RUN) python -m jointgap.benchmarks
+
+model: export DRJIT_LIBLLVM_PATH ?= $(abspath $(ENV))/lib/libLLVM-22.so
+model: $(ENV)/.built
+	$(RUN) python -m jointgap.models.build models/jointgap.onnx --photographs $(PHOTOGRAPHS)
+	$(RUN) python -m jointgap.models.gauge.build models/gauge.onnx --photographs $(PHOTOGRAPHS)
 
 styles: $(ENV)/.built
 	$(RUN) python tools/build_styles.py

@@ -74,7 +74,7 @@ class Doubt:
 def steadied(x_mm: np.ndarray, widths_px: np.ndarray, haze_px: np.ndarray) -> tuple[np.ndarray, Doubt]:
     """Widths whose least is not the luckiest of many noisy readings, but in which a real pinch stays.
 
-    A departure from the stiff curve is kept whole or dropped whole. Bent steel runs smoothly, with edges as sharp as
+    Each departure from the stiff curve counts as far as it is likely. Bent steel runs smoothly, with edges as sharp as
     the rest; sand or a shadow makes the readings jump and leaves the mask unsure, so such a dip must be far deeper.
     """
     usual_haze_px = max(1.5, float(np.percentile(haze_px, 35)))
@@ -87,8 +87,9 @@ def steadied(x_mm: np.ndarray, widths_px: np.ndarray, haze_px: np.ndarray) -> tu
     for lobe in runs(departure > 0) + runs(departure < 0):
         size_px = np.abs(departure[lobe])
         core = lobe.start + np.flatnonzero(size_px >= size_px.max() / 2)
-        if size_px.max() > _noise_px(jumps_px[core].mean(), usual_haze_px, haze_px[core].mean()):
-            widths[lobe] += departure[lobe]
+        odds = (size_px.max() / _noise_px(jumps_px[core].mean(), usual_haze_px, haze_px[core].mean())) ** 4
+        widths[lobe] += departure[lobe] * odds / (1 + odds)
+    widths = np.maximum(widths, (base + departure).min())  # a line can undershoot every reading at its end
     pinch_px, dropped_px = base.min() - widths.min(), widths.min() - (base + departure).min()
     return np.maximum(widths, 0), Doubt(spread(departure), max(0.0, float(pinch_px)), max(0.0, float(dropped_px)))
 

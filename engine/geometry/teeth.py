@@ -35,7 +35,7 @@ def find_teeth(parting: np.ndarray, pixel_mm: float) -> Teeth | None:
     if min(parting.shape) < 3 or not parting.any():
         return None
     shrink = min(1, pixel_mm / PIXEL_MM)
-    parting = cv2.resize(parting, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    parting = _trimmed(cv2.resize(parting, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA))
     soft, pixel_mm = cv2.GaussianBlur(parting, (0, 0), 1), pixel_mm / shrink
     edges = np.diff(soft, axis=0)
     has_straight_edge = np.abs(edges.mean(axis=1)).max() > 0.8 * np.percentile(np.abs(edges).max(axis=0), 75)
@@ -47,6 +47,13 @@ def find_teeth(parting: np.ndarray, pixel_mm: float) -> Teeth | None:
     lean = float(_LEANS[(_symmetry(parting, pixel_mm) * np.sqrt(balance)).argmax()])
     on_flanks = rises[np.abs(_SLOPES - lean) < _MOST_TAPER].sum()
     return Teeth("finger" if on_flanks > _LEAST_FLANK * rises.sum() else "wave", lean)
+
+
+def _trimmed(parting: np.ndarray) -> np.ndarray:
+    """Without the rows of bare plate, and of a length whose Fourier transform is quick."""
+    columns = next(length for length in range(parting.shape[1], 0, -1) if cv2.getOptimalDFTSize(length) == length)
+    marked = parting.max(axis=1) > 0.05 * parting.max()
+    return parting[max(marked.argmax() - 5, 0) : len(marked) - marked[::-1].argmax() + 5, :columns]
 
 
 def _rise_at_each_slope(soft: np.ndarray) -> np.ndarray:

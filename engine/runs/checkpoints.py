@@ -12,6 +12,7 @@ from ..errors import JointGapError
 from ..rasters.mosaic import open_raster
 from ..reporter import Reporter
 from ..tables.outputs import atomic
+from ..vision.gauge import SHIPPED_GAUGE
 from .planning import Task
 
 _KEPT_FOR_S = 30 * 24 * 3600
@@ -26,7 +27,7 @@ class Checkpoints:
         self._files: dict[Task, Path] = {}
         self._run = hashlib.sha256(model_name.encode())
         engine = Path(__file__).parents[1]
-        for source in [engine.parent / "schema.py", *sorted(engine.rglob("*.py"))]:
+        for source in [engine.parent / "schema.py", SHIPPED_GAUGE, *sorted(engine.rglob("*.py"))]:
             self._run.update(source.read_bytes())
 
     def load(self, task: Task) -> str | None:

@@ -19,6 +19,7 @@ _LEAST_SLENDERNESS = 1.25
 _MOST_RAGGEDNESS = 0.25  # scatter of the edges, as a share of the width; dust blurs a real beam's outer edge
 _FAINTER = 35  # of 255
 _COLUMN_STEP, _CLEARLY = 4, 1.02
+_STUBBY, _TILTS = 5, np.arange(-30, 31) / 250
 
 
 def shares(mask: np.ndarray) -> np.ndarray:
@@ -86,7 +87,7 @@ def find_steel(masks: Masks) -> Steel | None:
 
 
 def _along_the_parting(masks: Masks, solid: np.ndarray, middle: np.ndarray) -> np.ndarray:
-    """The device's middle, or the parting's if the openings line up better on that.
+    """The device's middle, or another line if the openings line up better on that.
 
     Dust hides a plate's outer edge, and a middle that wanders would smear neighbouring cells into one.
     """
@@ -103,7 +104,11 @@ def _along_the_parting(masks: Masks, solid: np.ndarray, middle: np.ndarray) -> n
         offsets = rows - np.rint(line[columns * _COLUMN_STEP]).astype(int)
         return np.square(np.bincount(offsets - offsets.min(), weights)).sum()
 
-    return own + np.median(middle - own) if sharpness(own) > _CLEARLY * sharpness(middle) else middle
+    lines = [own + np.median(middle - own)]
+    if np.ptp(columns) * _COLUMN_STEP < _STUBBY * np.ptp(rows):  # skewed ends then pull both lines askew
+        lines += [middle + tilt * (np.arange(len(middle)) - columns.mean() * _COLUMN_STEP) for tilt in _TILTS]
+    best = max(lines, key=sharpness)
+    return best if sharpness(best) > _CLEARLY * sharpness(middle) else middle
 
 
 def _solid(device: np.ndarray, frame: Frame) -> np.ndarray:

@@ -5,6 +5,7 @@ The constants are fitted on rendered scenes that training never saw; the model c
 
 from __future__ import annotations
 
+import math
 from bisect import bisect
 from collections.abc import Sequence
 from enum import IntEnum
@@ -15,11 +16,14 @@ import numpy as np
 from ..geometry.curves import runs
 from .correct import HALF, Masks, Steel
 from .openings import Lanes, Opening
-from .straight import has_faint_seam
+from .straight import has_faint_seam, has_open_rim
 
+MAY_BE_NO_JOINT = "it may not be a joint"
 _CONFIDENCE_STEPS = (0.76, 0.85, 0.94)  # from each belief to the next
 _SHORTEST_UNSURE_MM, _WIDEST_UNSURE_BOUND_PX = 900.0, 7.0
+_WIDEST_USEFUL_BOUND_MM = 40.0
 _HAIRLINE_PX = 1.5
+_CAMERA_PX = 0.5  # another tone curve or sharpening moves a width by up to this, which no gauge can know
 _NEAR_MM = 100.0
 _SHARP_HAZE_PX = 2.3  # what two sharp edges leave in a column
 
@@ -42,15 +46,26 @@ def belief(masks: Masks, steel: Steel) -> Belief:
 def deserves_width(belief: Belief, lanes: Lanes, openings: Sequence[Opening], bound_px: float) -> bool:
     """Unsure steel that is also short, blurred or without an opening is more often paint or a patch than a joint."""
     if belief != Belief.LIKELY:
-        return belief == Belief.SURE
-    is_open = max(np.median(opening.width[opening.stations]) for opening in openings) > _HAIRLINE_PX
+        return belief == Belief.SURE and bound_px * lanes.pixel_mm <= _WIDEST_USEFUL_BOUND_MM
     is_long = lanes.on_steel.sum() * lanes.pixel_mm >= _SHORTEST_UNSURE_MM
-    return is_open and is_long and bound_px <= _WIDEST_UNSURE_BOUND_PX
+    return is_long and not is_hairline(openings) and bound_px <= _WIDEST_UNSURE_BOUND_PX
+
+
+def is_hairline(openings: Sequence[Opening]) -> bool:
+    return all(np.median(opening.width[opening.stations]) <= _HAIRLINE_PX for opening in openings)
 
 
 def bound_px(openings: Sequence[Opening], pixel_mm: float, *, is_finger: bool) -> float:
     """95 % bound on the error of the least width."""
-    opening = min(openings, key=lambda opening: opening.width[opening.stations].min())
+    narrowest = min(openings, key=lambda opening: opening.least_px)
+    of_lean = 2 * max(0, narrowest.stray_px - 0.3) if is_finger else 0
+    # Another cell may be the narrowest after all.
+    return of_lean + max(_own_bound_px(each, pixel_mm) - (each.least_px - narrowest.least_px) for each in openings)
+
+
+def _own_bound_px(opening: Opening, pixel_mm: float) -> float:
+    if opening.gauged_bound_px is not None:
+        return math.hypot(opening.gauged_bound_px, _CAMERA_PX)
     stations = opening.stations
     near_least = stations[np.abs(stations - stations[opening.width[stations].argmin()]) * pixel_mm < _NEAR_MM]
     haze_px, local_haze_px = (
@@ -59,9 +74,7 @@ def bound_px(openings: Sequence[Opening], pixel_mm: float, *, is_finger: bool) -
     )
     doubt = opening.doubt
     of_fit = 0.7 * (doubt.scatter_px + doubt.dropped_px) + 1.1 * doubt.pinch_px * min(1, local_haze_px / 1.5)
-    of_pixels = 0.4 if opening.pixel_scatter_px is None else 2.2 * opening.pixel_scatter_px
-    of_fingers = 0.1 + 2 * max(0, opening.stray_px - 0.3) if is_finger else 0
-    return 0.19 + 0.55 * haze_px + of_fit + of_pixels + of_fingers
+    return 0.6 + 0.55 * haze_px + of_fit
 
 
 def debris_pct(masks: Masks) -> float | None:
@@ -75,11 +88,12 @@ def review_reasons(lanes: Lanes, openings: Sequence[Opening], *, is_straight: bo
     masks, steel = lanes.masks, lanes.steel
     rails_px = [np.median(far.middle - near.middle - (far.width + near.width) / 2) for near, far in pairwise(openings)]
     doubts = {
-        "it may not be a joint": belief(masks, steel) < Belief.SURE,
+        MAY_BE_NO_JOINT: belief(masks, steel) < Belief.SURE,
         "the mask shows steel without an opening": masks.seam is None
         and any(_lacks_gap(lanes, each) for each in openings),
         "two rails may be touching": (len(rails_px) > 1 and max(rails_px) > 1.7 * min(rails_px))
         or (is_straight and has_faint_seam(lanes)),
+        "a cell may lie along the rim": is_straight and has_open_rim(lanes),
         "a vehicle hides an end": _ends_under_vehicle(masks, steel),
     }
     return tuple(reason for reason, holds in doubts.items() if holds)
@@ -87,7 +101,7 @@ def review_reasons(lanes: Lanes, openings: Sequence[Opening], *, is_straight: bo
 
 def _lacks_gap(lanes: Lanes, opening: Opening) -> bool:
     """Over a stretch too long for a stone. In another tool's mask, that may be shut or merely hidden."""
-    lacking = lanes.on_steel & ~(opening.seen & (opening.width > 0))
+    lacking = lanes.on_steel & ~(opening.seen & (opening.read_width > 0))
     return any((run.stop - run.start) * lanes.pixel_mm > 2 * _NEAR_MM for run in runs(lacking))
 
 

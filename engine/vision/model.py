@@ -11,6 +11,7 @@ import os
 from functools import lru_cache
 from pathlib import Path
 from threading import Semaphore
+from typing import Any
 
 import numpy as np
 
@@ -28,22 +29,29 @@ SIZE_STEP_PX = 32  # both networks take pictures whose sides are multiples of th
 _UNUSED = np.zeros((1, SIZE_STEP_PX, SIZE_STEP_PX, 3), np.uint8)
 
 
+def open_session(content: bytes) -> Any:
+    """An ONNX graph, ready to run."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports each session to Microsoft
+    import onnxruntime  # slow to import, and the steps that only handle tables do without it
+
+    onnxruntime.disable_telemetry_events()  # for builds that do not read the variable
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1  # several small pictures at once use the cores better
+    options.enable_mem_pattern = False  # it would keep a block for every size of picture
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
 class Model:
     def __init__(self, path: Path) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports each session to Microsoft
-        import onnxruntime  # slow to import, and the steps that only handle tables do without it
-
-        onnxruntime.disable_telemetry_events()  # for builds that do not read the variable
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        options.intra_op_num_threads = 1  # several small pictures at once use the cores better
-        options.enable_mem_pattern = False  # it would keep a block for every size of picture
         try:
             content = path.read_bytes()
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+            self._session = open_session(content)
             description = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
         except OSError as error:
             raise JointGapError(f"The model {path} cannot be read ({error.strerror}); check the path.") from error
+        except ImportError:
+            raise
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise JointGapError(
                 f"{path} is damaged or is not a JointGap model; use the shipped one or one made by 'jointgap train'."

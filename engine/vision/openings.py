@@ -6,6 +6,7 @@ each column. The width is the sum of the gap's shares, which no threshold has ro
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -25,16 +26,24 @@ class Opening:
 
     middle: np.ndarray
     width: np.ndarray
+    read_width: np.ndarray
+    """As the mask has it, before any steadying."""
     seen: np.ndarray
     haze: np.ndarray
     """How many pixels of each column the mask is unsure of; about 1.5 between two sharp edges."""
     stations: np.ndarray
     """The columns at which the width was read: the clear ones, or on a finger joint one for each finger."""
+    pockets: Sequence[np.ndarray] = ()
+    """On a finger joint, the columns in the middle of each pocket."""
     stray_px: float = 0.0
     """How much gap a column crosses besides its width. Teeth that are cut in the wrong direction leave a lot."""
     doubt: Doubt = field(default_factory=Doubt)
-    pixel_scatter_px: float | None = None
-    """Of the edges as the pixels place them; None where they show no two clean edges."""
+    gauged_bound_px: float | None = None
+    """The gauge's bound on the error of the least width; None without imagery."""
+
+    @property
+    def least_px(self) -> float:
+        return float(self.width[self.stations].min())
 
     def steadied(self, pixel_mm: float) -> Opening:
         widths, doubt = steadied(self.stations * pixel_mm, self.width[self.stations], self.haze[self.stations])
@@ -90,7 +99,7 @@ class Lanes:
         if len(stations) <= 3:
             return None
         stray_px = float((shares(masks.gap[lane]).sum(axis=0) - width)[stations].mean())
-        return Opening(middle, width, seen, haze, stations, stray_px)
+        return Opening(middle, width, width, seen, haze, stations, stray_px=stray_px)
 
     def without_flicker(self, clear: np.ndarray) -> np.ndarray:
         """Bridge the breaks that a stone makes, then drop the islands."""

@@ -25,7 +25,7 @@ def straight_openings(lanes: Lanes) -> list[Opening]:
     cells = [cell for cell in cells if cell.start > 0 and cell.stop < lanes.rows] or cells
     if not cells and is_foreign:  # to another tool, a shut joint is steel without gap pixels
         shut, seen = np.zeros(len(lanes.on_steel)), lanes.without_flicker(lanes.on_steel)
-        return [Opening(lanes.steel.middle, shut, seen, shut, np.flatnonzero(seen))] if seen.any() else []
+        return [Opening(lanes.steel.middle, shut, shut, seen, shut, np.flatnonzero(seen))] if seen.any() else []
     borders = [0, *((one.stop + following.start) // 2 for one, following in pairwise(cells)), lanes.rows]
     openings = []
     for cell, (first, last) in zip(cells, pairwise(borders), strict=False):
@@ -48,3 +48,9 @@ def has_faint_seam(lanes: Lanes) -> bool:
     if lanes.masks.seam is None or lanes.profile.max() <= _OPEN:
         return False
     return any(lanes.profile[run].max() <= _LEAST_BESIDE_OPEN for run in runs(lanes.profile > _LEAST_BESIDE_OPEN / 3))
+
+
+def has_open_rim(lanes: Lanes) -> bool:
+    """Whether what was passed over for lack of steel on its far side is as clear as an open cell."""
+    cells = [cell for cell in runs(lanes.profile > _LEAST_BESIDE_OPEN / 2) if lanes.profile[cell].max() > _OPEN]
+    return len(cells) > 1 and (cells[0].start == 0 or cells[-1].stop == lanes.rows)

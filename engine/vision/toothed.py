@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -64,7 +65,7 @@ def _steady_pockets(opening: Opening, steel: Steel, pixel_mm: float) -> list[Ope
     for middle, column in zip(middles, columns, strict=True):
         width[max(middle[0] - 1, 0) : middle[-1] + 2] = depth[column]
     doubt = replace(doubt, scatter_px=doubt.scatter_px + min(abs(step_px), 3) / 8)
-    return [replace(opening, width=width, stations=columns[clear], doubt=doubt)]
+    return [replace(opening, width=width, stations=columns[clear], pockets=[*compress(middles, clear)], doubt=doubt)]
 
 
 def _row_step(depths: np.ndarray, haze: np.ndarray, is_far: np.ndarray) -> tuple[float, float | None]:

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 from rasterio.windows import Window
 
-from ...schema import JointType
 from ..errors import JointGapError
-from ..geometry.frame import Band, Frame
+from ..geometry.frame import Frame
 from ..geometry.ground import apply, transformed
-from ..geometry.teeth import find_teeth
 from ..joint import Outline, is_too_coarse
 from ..parallel import overlapped
 from ..rasters.imagery import Reader, reading
@@ -23,17 +23,20 @@ from ..rasters.mosaic import PIXEL_TAG, Mosaic, Tile
 from ..rasters.pixels import mask_decoder
 from . import evidence
 from .bands import find_bands
-from .correct import Masks, find_steel
 from .evidence import Belief
-from .openings import Lanes
-from .refine import refined
-from .straight import straight_openings
-from .toothed import toothed_openings
+from .framing import lanes_in, read_openings
+from .gauge import gauged
 
 _POINT_SPACING_MM = 20.0
 _END_MARGIN_MM, _SIDE_MARGIN_MM = 200.0, 60.0
 _SCAN_PX = 1024
-_UPRIGHT = 0.01  # so slight a lean changes no pocket's depth, and is not worth a second sampling
+
+
+class _Sighting(NamedTuple):
+    outline: Outline
+    confidence: float
+    is_hairline: bool = False
+    """In our own mask; another tool's is taken at its word."""
 
 
 def vectorize(mask: Mosaic, imagery: Mosaic | None = None, *, decks: Sequence[shapely.Geometry] = ()) -> list[Outline]:
@@ -44,25 +47,26 @@ def vectorize(mask: Mosaic, imagery: Mosaic | None = None, *, decks: Sequence[sh
     """
     if imagery and not imagery.extent.intersects(mask.extent):
         raise JointGapError(f"{mask.paths[0]} does not lie on {imagery.paths[0]}; give its own image, in the same CRS.")
-    bands = _steel_bands(mask, decks)
+    frames = steel_frames(mask, decks)
     with reading(mask, mask_decoder) as reader, reading(imagery) if imagery else nullcontext() as pixels:
         source_mm = float(reader.dataset(mask.tiles[0]).tags().get(PIXEL_TAG, mask.pixel_mm))
-        outlines: list[Outline] = []
-        frames = (
-            band.grown(_END_MARGIN_MM, _SIDE_MARGIN_MM).frame(mask.ground, min(mask.pixel_sides_mm)) for band in bands
-        )
-        for outline in overlapped(_outline, ((reader, pixels, frame, source_mm) for frame in frames)):
-            if outline and all((outline.device & o.device).area < 0.3 * outline.device.area for o in outlines):
-                outlines.append(outline)
+        kept: list[_Sighting] = []
+        for found in filter(None, overlapped(_sighting, ((reader, pixels, frame, source_mm) for frame in frames))):
+            device = found.outline.device
+            if all((device & other.outline.device).area < 0.3 * device.area for other in kept):
+                kept.append(found)
+    outlines = (_unless_crossed(sighting, kept) for sighting in kept)
     return sorted(outlines, key=lambda outline: outline.device.centroid.coords[0])
 
 
-def _steel_bands(mask: Mosaic, decks: Sequence[shapely.Geometry]) -> list[Band]:
+def steel_frames(mask: Mosaic, decks: Sequence[shapely.Geometry] = ()) -> list[Frame]:
+    """A frame along each straight run of steel in a mask."""
     step_px = max(1, round(_POINT_SPACING_MM / mask.pixel_mm))
     with reading(mask, partial(mask_decoder, device_is_enough=True)) as reader:
         points = [np.empty((0, 2)), *(found for tile in mask.tiles for found in _steel_points(reader, tile, step_px))]
     points_mm = apply(mask.ground.from_map @ mask.transform, np.concatenate(points))
-    return find_bands(points_mm, step_px * mask.pixel_mm, decks_mm=mask.ground.to_mm(np.array(decks, object)))
+    bands = find_bands(points_mm, step_px * mask.pixel_mm, decks_mm=mask.ground.to_mm(np.array(decks, object)))
+    return [band.grown(_END_MARGIN_MM, _SIDE_MARGIN_MM).frame(mask.ground, min(mask.pixel_sides_mm)) for band in bands]
 
 
 def _steel_points(reader: Reader, tile: Tile, step_px: int) -> Iterator[np.ndarray]:
@@ -84,47 +88,45 @@ def _stored_windows(reader: Reader, tile: Tile) -> Iterator[Window]:
     return (Window(x, y, min(_SCAN_PX, tile.width - x), min(_SCAN_PX, tile.height - y)) for x, y in corners)
 
 
-def _outline(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: float) -> Outline | None:
-    masks = Masks(frame, reader.sample(frame))
-    steel = find_steel(masks)
-    if steel is None or not (belief := evidence.belief(masks, steel)):
+def _sighting(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: float) -> _Sighting | None:
+    lanes = lanes_in(reader, frame)
+    if lanes is None or not (belief := evidence.belief(lanes.masks, lanes.steel)):
         return None
-    device = shapely.MultiPolygon([transformed(steel.outline, frame.to_map)])
+    device = shapely.MultiPolygon([transformed(lanes.steel.outline, lanes.masks.frame.to_map)])
     if is_too_coarse(source_mm):
-        return Outline(device, (), pixel_mm=source_mm) if belief >= Belief.LIKELY else None
+        return (
+            _Sighting(Outline(device, (), pixel_mm=source_mm), lanes.steel.confidence)
+            if belief >= Belief.LIKELY
+            else None
+        )
 
-    lanes = Lanes(masks, steel)
-    teeth = find_teeth(lanes.parting, frame.pixel_mm)
-    joint_type: JointType
-    if teeth and not (teeth.joint_type == "finger" and abs(teeth.lean) < _UPRIGHT):
-        frame = frame.stretch(-(slack := math.ceil(abs(teeth.lean) * frame.rows / 2)), frame.columns + slack)
-        frame = frame.sheared(teeth.lean)
-        masks = Masks(frame, reader.sample(frame))
-        steel = find_steel(masks)
-        if steel is None:
-            return Outline(device, (), pixel_mm=source_mm)
-        lanes = Lanes(masks, steel)
-    if teeth:
-        joint_type, openings = teeth.joint_type, toothed_openings(lanes, teeth)
-    else:
-        openings = straight_openings(lanes)
-        joint_type = "modular" if len(openings) > 1 else "single"
+    lanes, joint_type, openings = read_openings(reader, lanes)
     if not openings and belief < Belief.SURE:
         return None
-    if pixels:
-        openings = refined(pixels, frame, openings)
+    if pixels and openings:
+        openings = gauged(openings, lanes, pixels)
     bound_px = evidence.bound_px(openings, frame.pixel_mm, is_finger=joint_type == "finger") if openings else None
     if bound_px and not evidence.deserves_width(belief, lanes, openings, bound_px):
         openings, bound_px = [], None
 
-    row_mm = np.subtract(*apply(reader.mosaic.ground.from_map @ frame.to_map, np.array([[0, 1], [0, 0]])))
-    return Outline(
+    to_map = lanes.masks.frame.to_map
+    row_mm = np.subtract(*apply(reader.mosaic.ground.from_map @ to_map, np.array([[0, 1], [0, 0]])))
+    outline = Outline(
         device,
-        tuple(transformed(opening.polygons(), frame.to_map) for opening in openings),
+        tuple(transformed(opening.polygons(), to_map) for opening in openings),
         joint_type,
         heading_deg=math.degrees(math.atan2(*row_mm)) % 180,
         pixel_mm=source_mm,
         gap_u95_mm=bound_px and round(bound_px * max(math.hypot(*row_mm), source_mm), 2),
-        debris_pct=evidence.debris_pct(masks),
-        review_reasons=evidence.review_reasons(lanes, openings, is_straight=not teeth),
+        debris_pct=evidence.debris_pct(lanes.masks),
+        review_reasons=evidence.review_reasons(lanes, openings, is_straight=joint_type in {"single", "modular"}),
     )
+    return _Sighting(outline, lanes.steel.confidence, lanes.masks.seam is not None and evidence.is_hairline(openings))
+
+
+def _unless_crossed(sighting: _Sighting, others: Sequence[_Sighting]) -> Outline:
+    """A hairline that runs across surer steel is more often a kerb or a line of paint than a shut joint."""
+    outline, confidence, is_hairline = sighting
+    if is_hairline and any(o.confidence > confidence and o.outline.device.intersects(outline.device) for o in others):
+        return replace(outline, openings=(), gap_u95_mm=None, review_reasons=(evidence.MAY_BE_NO_JOINT,))
+    return outline

@@ -84,6 +84,9 @@ class Canvas:
     def to_px(self, points_mm: np.ndarray) -> np.ndarray:
         return (points_mm - self._corner_mm) @ np.linalg.inv(self._mm_per_px).T
 
+    def to_mm(self, points_px: np.ndarray) -> np.ndarray:
+        return points_px @ self._mm_per_px.T + self._corner_mm
+
     def offset_px(self, offset_mm: np.ndarray) -> np.ndarray:
         return np.linalg.solve(self._mm_per_px, offset_mm)
 

@@ -26,8 +26,10 @@ class JointPlan:
     """The two steel edges of each cell, vertex for vertex."""
     half_width_mm: float
     kerbs_mm: tuple[float, float]
+    stations_mm: np.ndarray
+    """The values of `s` at which the gap counts."""
     gaps_mm: np.ndarray
-    """The true gap of each cell (rows) at the stations between the kerbs (columns)."""
+    """The true gap of each cell (rows) at each station (columns)."""
 
     def _to_plan(self, points: np.ndarray) -> np.ndarray:
         return points + np.outer(points[:, 1], [np.tan(self.skew_rad), 0])
@@ -70,19 +72,26 @@ def random_plan(
     build = {"single": _straight, "modular": _straight, "wave": _wave, "finger": _fingers}[joint_type]
     edges, half_width_mm, stations_mm, gaps_mm = build(rng, joint_type, kerbs_mm, skew_rad, gap_mm)
     counted = (stations_mm >= kerbs_mm[0] + KERB_MM) & (stations_mm <= kerbs_mm[1] - KERB_MM)
-    return JointPlan(joint_type, skew_rad, tuple(edges), half_width_mm, kerbs_mm, gaps_mm[:, counted])
+    return JointPlan(
+        joint_type, skew_rad, tuple(edges), half_width_mm, kerbs_mm, stations_mm[counted], gaps_mm[:, counted]
+    )
 
 
 _Layout = tuple[list[tuple[Edge, Edge]], float, np.ndarray, np.ndarray]
 
 
 def _widths(rng: Generator, s_mm: np.ndarray, gap_mm: float) -> np.ndarray:
-    """A gap that may open as a wedge and may be pinched over a few decimetres."""
+    """A gap that may open as a wedge, bulge, step between lengths of steel, and be pinched over a few decimetres."""
     along = (s_mm - s_mm.mean()) / max(np.ptp(s_mm), 2000)
     widths = gap_mm * (1 + along * rng.uniform(-0.4, 0.4) * (rng.random() < 0.7))
-    if rng.random() < 0.25:
-        reach = (s_mm - rng.uniform(s_mm[0], s_mm[-1])) / rng.uniform(120, 350)
-        widths -= min(gap_mm * rng.uniform(0.1, 0.45), 16) * np.exp(-(reach**2))
+    if rng.random() < 0.2:
+        widths *= 1 + rng.uniform(0, 0.1) * np.sin(s_mm / rng.uniform(350, 1500) + rng.uniform(0, 7))
+    if rng.random() < 0.04:
+        widths *= 1 + rng.uniform(-0.3, 0.3) * (s_mm > rng.uniform(s_mm[0], s_mm[-1]))
+    for _ in range(rng.poisson(0.35)):
+        reach = (s_mm - rng.uniform(s_mm[0], s_mm[-1])) / log_uniform(rng, 80, 450)
+        depth = min(rng.uniform(0.05, 0.45), 16 / gap_mm) if rng.random() < 0.88 else rng.uniform(0.2, 0.98)
+        widths *= 1 - depth * np.exp(-(reach**2))
     return widths
 
 

@@ -58,7 +58,8 @@ def test_any_type_heading_and_pixel_size_is_measured_to_a_third_of_a_pixel(seed,
     if plan.gaps_mm.min() > pixel_mm:
         assert reading.joint_type == joint_type
         assert reading.gap_min_mm == pytest.approx(plan.gaps_mm.min(), abs=pixel_mm / 3)
-    assert reading.gap_total_mm == pytest.approx(plan.gaps_mm.sum(axis=0).min(), abs=pixel_mm)
+    # The plan sums its cells along the traffic, and we do so square to the joint.
+    assert reading.gap_total_mm == pytest.approx(plan.gaps_mm.sum(axis=0).min(), abs=pixel_mm * reading.cells**0.5)
 
 
 def test_labels_with_holes_specks_and_a_break_lose_no_pixel(read):
@@ -109,8 +110,8 @@ def test_cells_stay_apart_under_a_wandering_outer_edge(read):
     assert (reading.cells, reading.gap_min_mm) == (3, pytest.approx(50, abs=0.5))
 
 
-@pytest.mark.parametrize(("share", "least_mm"), [(0, 34), (0.6, 40)])
-def test_a_sharp_dip_is_a_pinch_and_a_hazy_one_is_not(read, share, least_mm):
+@pytest.mark.parametrize(("share", "least_mm", "most_mm"), [(0, 33.5, 34.5), (0.6, 37, 40.5)])
+def test_a_sharp_dip_is_a_pinch_and_a_hazy_one_counts_for_under_half(read, share, least_mm, most_mm):
     """Both take 6 mm from the sum of the shares."""
     x = np.linspace(-1800, 1800, 200)
     dip = 6 / (1 - share) * np.exp(-((x / 200) ** 2))
@@ -123,8 +124,8 @@ def test_a_sharp_dip_is_a_pinch_and_a_hazy_one_is_not(read, share, least_mm):
         return mask
 
     (reading,) = read(box(1800, 100), pinched, spoil=unsure)
-    assert reading.gap_min_mm == pytest.approx(least_mm, abs=1)
-    assert reading.gap_min_mm - reading.gap_u95_mm < 37
+    assert least_mm < reading.gap_min_mm < most_mm
+    assert reading.gap_min_mm - reading.gap_u95_mm < 34
 
 
 def test_a_dip_with_square_ends_must_be_deeper_than_a_smooth_one(read):
@@ -169,3 +170,37 @@ def test_rows_of_bolts_beside_a_straight_opening_are_not_teeth(read):
     bolts = shapely.MultiPoint([(x, y) for x in range(-1400, 1500, 150) for y in (-70, 70)]).buffer(12)
     (reading,) = read(box(1500, 110), box(1500, 15) | bolts, turn_deg=3)
     assert (reading.joint_type, reading.gap_min_mm) == ("single", pytest.approx(30, abs=0.5))
+
+
+def test_cells_of_a_short_joint_on_a_steep_skew_stay_apart(read):
+    def skewed(shape):
+        return transformed(shape, Affine.shear(45))
+
+    cells = shapely.union_all([shapely.box(-800, y - 20, 800, y + 20) for y in range(-220, 221, 110)])
+    (reading,) = read(skewed(box(800, 340)), skewed(cells))
+    assert (reading.cells, reading.gap_min_mm) == (5, pytest.approx(40, abs=0.5))
+
+
+def test_an_opening_along_the_rim_is_left_out_and_flagged(read):
+    (reading,) = read(box(1500, 120), box(1500, 25) | shapely.box(-1500, 90, 1500, 120))
+    assert (reading.cells, reading.gap_min_mm) == (1, pytest.approx(50, abs=0.5))
+    assert reading.review_reasons == ("a cell may lie along the rim",)
+
+
+def test_widths_are_not_extrapolated_below_every_reading(read):
+    x = np.linspace(-1800, 1800, 200)
+    wedge = shapely.Polygon(np.r_[np.c_[x, 20 + np.maximum(x + 1200, 0) / 200], [(1800, -20), (-1800, -20)]])
+    assert read(box(1800, 100), wedge)[0].gap_min_mm == pytest.approx(40, abs=0.3)
+
+
+@pytest.mark.parametrize(("joint_at_mm", "status"), [(0, "obscured"), (1700, "closed")])
+def test_a_hairline_counts_unless_it_crosses_a_surer_joint(read, joint_at_mm, status):
+    def as_our_own(mask):
+        mask[0, :, SIDE_PX // 2 - 30 : SIDE_PX // 2 + 30] *= 0.98
+        return np.concatenate([mask, mask[1:], 0 * mask])
+
+    device, gaps = (
+        shapely.box(-1800, joint_at_mm - joint_mm, 1800, joint_at_mm + joint_mm) | box(hairline_mm, 1300)
+        for joint_mm, hairline_mm in ((100, 80), (20, 1))
+    )
+    assert {reading.status for reading in read(device, gaps, spoil=as_our_own)} == {"measured", status}

@@ -1,8 +1,5 @@
 """The path tracer's light, where it can be worked by hand."""
 
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -15,15 +12,13 @@ from jointgap.models.render.tracing import traced
 GREY, DEPTH_MM, HALF_GAP_MM = 0.05, 20.0, 40.0
 
 
-@pytest.fixture(autouse=True)
-def llvm(monkeypatch):
-    monkeypatch.setenv("DRJIT_LIBLLVM_PATH", str(Path(sys.prefix, "lib", "libLLVM-22.so")))
+pytestmark = pytest.mark.usefixtures("llvm")
 
 
 def light_across(sun):
     """As a share of the road's light, for each 2 mm across a long slot."""
     edges = tuple(np.array([[-900, v], [900, v]]) for v in (-HALF_GAP_MM, HALF_GAP_MM))
-    plan = JointPlan("finger", 0.0, (edges,), 100, (-800, 800), np.array([[2 * HALF_GAP_MM]]))
+    plan = JointPlan("finger", 0.0, (edges,), 100, (-800, 800), np.zeros(1), np.array([[2 * HALF_GAP_MM]]))
     canvas = Canvas(np.random.default_rng(0), (40, 400), 2, 0, (0, 0))
     floor = Layer(canvas.cover(plan.openings), np.full((40, 400, 3), GREY, np.float32), DEPTH_MM)
     return traced(canvas, Slot(plan, floor, None, [], np.zeros(2)), sun).mean(axis=(1, 2)) / GREY

@@ -1,0 +1,1 @@
+"""The network that places the edges, and its training."""
