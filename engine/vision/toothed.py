@@ -60,7 +60,7 @@ def _steady_pockets(opening: Opening, steel: Steel, pixel_mm: float) -> list[Ope
     clear = haze < 1.5 + 1.5 * np.median(haze)
     depths, doubt = steadied(columns[clear] * pixel_mm, (depths - step_px * is_far)[clear], haze[clear])
     depth = np.interp(np.arange(len(offsets)), columns[clear], depths)
-    depth += step_px * (from_axis > 0 if far_share is None else far_share)
+    depth = np.maximum(depth + step_px * (from_axis > 0 if far_share is None else far_share), 0)
     width = np.where(np.abs(from_axis) > 0.35, np.maximum(opening.width, depth), opening.width)  # half-seen pockets too
     for middle, column in zip(middles, columns, strict=True):
         width[max(middle[0] - 1, 0) : middle[-1] + 2] = depth[column]

@@ -42,7 +42,7 @@ def fit(examples: Sequence[Example], epochs: int, seed: int) -> Gauge:
         features, widths, true_widths, present = _padded(batch)
         fitted, bounds = gauge(_through_another_camera(features), widths, present)
         _loss(fitted, bounds, true_widths).backward()
-        torch.nn.utils.clip_grad_norm_(gauge.parameters(), 1)
+        torch.nn.utils.clip_grad_norm_(gauge.parameters(), 1, error_if_nonfinite=True)
         for optimiser in optimisers:
             fraction_done = done / len(batches)
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(0.02 + 30 * fraction_done, 1 - fraction_done)
