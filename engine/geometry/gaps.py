@@ -24,7 +24,7 @@ STATION_SPACING_MM = 100.0
 _LEAST_VISIBLE_PCT, _WELL_VISIBLE_PCT = 20.0, 75.0
 _PACKED_PCT = 90.0
 _MOST_PIXELS = 4e6  # of the picture in which teeth are looked for
-_WIDEST_BOUND_MM, _WIDEST_BOUND_PX = 4.0, 2.0
+_WIDEST_BOUND_MM, _WIDEST_BOUND_PX = 3.0, 1.4
 
 
 def measure_gaps(outline: Outline, crs: Any) -> Reading:
