@@ -14,6 +14,7 @@ from ..geometry.ground import rotation
 LONGEST_BREAK_MM = 3200.0  # a lorry and its shadow
 SHORTEST_MM = 450.0
 _WIDEST_MM = 5000.0  # a modular joint on a long suspension bridge
+_LONGEST_CLOUD_MM = 90_000.0  # more than the widest deck
 _DECK_BREAK_MM = 150.0
 _MOST_POINTS = 2000  # enough to find a direction
 _BINS = 4  # in each spacing of the points; fine bins keep the grid's own rows from showing in a histogram
@@ -44,7 +45,19 @@ def _clouds(points: np.ndarray) -> Iterator[np.ndarray]:
     cells, cell_of_point = np.unique(np.floor(points[:, :2] / (LONGEST_BREAK_MM / 4)) @ (1, 1j), return_inverse=True)
     regions = shapely.union_all(shapely.box(cells.real - 2.5, cells.imag - 2.5, cells.real + 2.5, cells.imag + 2.5))
     for region in shapely.get_parts(regions):
-        yield points[shapely.contains_xy(region, cells.real, cells.imag)[cell_of_point]]
+        yield from _short(points[shapely.contains_xy(region, cells.real, cells.imag)[cell_of_point]])
+
+
+def _short(cloud: np.ndarray) -> Iterator[np.ndarray]:
+    """Cut where it is thinnest. Marks along a kerb chain a deck's joints, which then line up along the deck."""
+    if np.hypot(*np.ptp(cloud[:, :2], axis=0)) <= _LONGEST_CLOUD_MM:
+        yield cloud
+        return
+    along_mm = cloud[:, :2] @ np.linalg.eigh(np.cov(cloud[:, :2].T))[1][:, -1]
+    counts, ends_mm = np.histogram(along_mm, 30, np.interp([1 / 3, 2 / 3], [0, 1], [along_mm.min(), along_mm.max()]))
+    is_before = along_mm < ends_mm[counts.argmin() :][:2].mean()
+    yield from _short(cloud[is_before])
+    yield from _short(cloud[~is_before])
 
 
 def _density(cloud: np.ndarray, angle_rad: float, spacing_mm: float) -> tuple[np.ndarray, np.ndarray]:
