@@ -23,7 +23,7 @@ from ..render.surfaces import Photographs
 from .examples import Example, examples_of
 from .network import Gauge
 
-_BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 24, 2.5e-3, 0.1
+_BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 24, 2.5e-3, 0.25
 _COVERED = 0.95
 _CAMERAS_DIFFER = ((GREY, 0.15, 0.1), (GRAIN, 0.25, 0), (HUE, 0.6, 0.15), (LEVEL, 0, 0.25), (CONTRAST, 0, 0.25))
 
@@ -120,8 +120,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--photographs", type=Path, nargs="*", default=[], help="folders of joint-free surfaces")
     parser.add_argument("--model", type=Path, help="whose masks it learns from (default: the shipped one)")
-    parser.add_argument("--joints", type=int, default=20_000)
-    parser.add_argument("--epochs", type=int, default=16)
+    parser.add_argument("--joints", type=int, default=15_000)
+    parser.add_argument("--epochs", type=int, default=14)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args(argv)
     seeds = [(arguments.seed << 32) + index for index in range(arguments.joints)]
