@@ -40,6 +40,13 @@ def write_image(path: Path, pixels: np.ndarray, transform: Affine, **options: An
         image.write(pixels.transpose(2, 0, 1))
 
 
+def shape_around(plan: JointPlan, margin_mm: float, pixel_mm: float, turn_rad: float) -> tuple[int, int]:
+    """The rows and columns of a canvas that holds the whole joint."""
+    corners_mm = shapely.get_coordinates(plan.device.buffer(margin_mm)) @ rotation(turn_rad)
+    columns, rows = (np.ptp(corners_mm, axis=0) / pixel_mm).astype(int).tolist()
+    return rows, columns
+
+
 def truth_of(plan: JointPlan, canvas: Canvas, transform: Affine) -> dict[str, Any]:
     def on_map(geometry_mm: shapely.Geometry) -> str:
         return shapely.to_wkt(transformed(shapely.transform(geometry_mm, canvas.to_px), transform), 5)
@@ -66,9 +73,7 @@ def write_scene(
     half_mm = float(np.clip(rng.uniform(450, 700) * pixel_mm, 800, 3000))
     plan = any_plan(rng, (-half_mm, half_mm))
     turn_rad = rng.uniform(0, 2 * np.pi)
-    corners_mm = shapely.get_coordinates(plan.device.buffer(450)) @ rotation(turn_rad)
-    columns, rows = (np.ptp(corners_mm, axis=0) / pixel_mm).astype(int).tolist()
-    canvas = Canvas(rng, (rows, columns), pixel_mm, turn_rad, (0, 0), harshness)
+    canvas = Canvas(rng, shape_around(plan, 450, pixel_mm, turn_rad), pixel_mm, turn_rad, (0, 0), harshness)
     has_joint = seed % 6 != 0
     scene = render(
         canvas, plan if has_joint else None, photographs, softness_px=log_uniform(rng, 0.3, 1.0), lighting=lighting

@@ -89,9 +89,10 @@ def steadied(x_mm: np.ndarray, widths_px: np.ndarray, haze_px: np.ndarray) -> tu
         core = lobe.start + np.flatnonzero(size_px >= size_px.max() / 2)
         odds = (size_px.max() / _noise_px(jumps_px[core].mean(), usual_haze_px, haze_px[core].mean())) ** 4
         widths[lobe] += departure[lobe] * odds / (1 + odds)
-    widths = np.maximum(widths, (base + departure).min())  # a line can undershoot every reading at its end
-    pinch_px, dropped_px = base.min() - widths.min(), widths.min() - (base + departure).min()
-    return np.maximum(widths, 0), Doubt(spread(departure), max(0.0, float(pinch_px)), max(0.0, float(dropped_px)))
+    least_read_px = (base + departure).min()
+    widths = np.maximum(widths, least_read_px)  # a line can undershoot every reading at its end
+    pinch_px, dropped_px = base.min() - widths.min(), widths.min() - least_read_px
+    return np.maximum(widths, 0), Doubt(spread(departure), max(0.0, float(pinch_px)), float(dropped_px))
 
 
 def _noise_px(jump_px: float, usual_haze_px: float, own_haze_px: float) -> float:

@@ -55,10 +55,10 @@ def is_hairline(openings: Sequence[Opening]) -> bool:
     return all(np.median(opening.width[opening.stations]) <= _HAIRLINE_PX for opening in openings)
 
 
-def bound_px(openings: Sequence[Opening], pixel_mm: float, *, is_finger: bool) -> float:
+def bound_px(openings: Sequence[Opening], pixel_mm: float) -> float:
     """95 % bound on the error of the least width."""
     narrowest = min(openings, key=lambda opening: opening.least_px)
-    of_lean = 2 * max(0, narrowest.stray_px - 0.3) if is_finger else 0
+    of_lean = 2 * max(0, narrowest.stray_px - 0.3) if narrowest.pockets else 0
     # Another cell may be the narrowest after all.
     return of_lean + max(_own_bound_px(each, pixel_mm) - (each.least_px - narrowest.least_px) for each in openings)
 

@@ -92,20 +92,17 @@ def _sighting(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: fl
     lanes = lanes_in(reader, frame)
     if lanes is None or not (belief := evidence.belief(lanes.masks, lanes.steel)):
         return None
-    device = shapely.MultiPolygon([transformed(lanes.steel.outline, lanes.masks.frame.to_map)])
+    device = shapely.MultiPolygon([transformed(lanes.steel.outline, frame.to_map)])
     if is_too_coarse(source_mm):
-        return (
-            _Sighting(Outline(device, (), pixel_mm=source_mm), lanes.steel.confidence)
-            if belief >= Belief.LIKELY
-            else None
-        )
+        located = Outline(device, (), pixel_mm=source_mm)
+        return _Sighting(located, lanes.steel.confidence) if belief >= Belief.LIKELY else None
 
     lanes, joint_type, openings = read_openings(reader, lanes)
     if not openings and belief < Belief.SURE:
         return None
     if pixels and openings:
         openings = gauged(openings, lanes, pixels)
-    bound_px = evidence.bound_px(openings, frame.pixel_mm, is_finger=joint_type == "finger") if openings else None
+    bound_px = evidence.bound_px(openings, frame.pixel_mm) if openings else None
     if bound_px and not evidence.deserves_width(belief, lanes, openings, bound_px):
         openings, bound_px = [], None
 

@@ -8,10 +8,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 from numpy.random import Generator
 
-from ...engine.geometry.ground import apply, rotation
+from ...engine.geometry.ground import apply
 from ...engine.rasters.imagery import Reader, reading
 from ...engine.rasters.mosaic import Mosaic, describe
 from ...engine.rasters.pixels import mask_decoder
@@ -28,7 +27,7 @@ from ..render.openings import estimated
 from ..render.scene import Scene, render
 from ..render.surfaces import Photographs
 from ..render.tracing import traced
-from ..scenes import north_up, write_image
+from ..scenes import north_up, shape_around, write_image
 
 _MOST_ASKEW_RAD = np.radians(3)  # beyond it, something else was measured
 
@@ -48,9 +47,8 @@ def examples_of(seed: int, photographs: Photographs, model: Path | None) -> list
     working_mm = max(pixel_mm, 2)
     half_mm = min(rng.uniform(250, 520) * working_mm, 3000)
     plan, turn_rad = any_plan(rng, (-half_mm, half_mm)), rng.normal(0, 0.02)
-    corners_mm = shapely.get_coordinates(plan.device.buffer(35 * working_mm)) @ rotation(turn_rad)
-    columns, rows = (np.ptp(corners_mm, axis=0) / pixel_mm).astype(int).tolist()
-    canvas = Canvas(rng, (rows, columns), pixel_mm, turn_rad, (0, 0), rng.uniform(0.1, 0.9))
+    shape = shape_around(plan, 35 * working_mm, pixel_mm, turn_rad)
+    canvas = Canvas(rng, shape, pixel_mm, turn_rad, (0, 0), rng.uniform(0.1, 0.9))
     lighting = traced if canvas.chance(0.65) else estimated
     scene = render(canvas, plan, photographs, softness_px=log_uniform(rng, 0.3, 1.1), obstacles=0.05, lighting=lighting)
     with TemporaryDirectory() as folder:
