@@ -38,7 +38,6 @@ lint: $(ENV)/.built
 bench: $(ENV)/.built
 	$(RUN) python -m jointgap.benchmarks
 
-model: export DRJIT_LIBLLVM_PATH ?= $(abspath $(ENV))/lib/libLLVM-22.so
 model: $(ENV)/.built
 	$(RUN) python -m jointgap.models.build models/jointgap.onnx --photographs $(PHOTOGRAPHS)
 	$(RUN) python -m jointgap.models.gauge.build models/gauge.onnx --photographs $(PHOTOGRAPHS)

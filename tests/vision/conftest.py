@@ -1,6 +1,4 @@
 import json
-import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -48,8 +46,3 @@ def write(tmp_path, deck):
         return path
 
     return run
-
-
-@pytest.fixture
-def llvm(monkeypatch):
-    monkeypatch.setenv("DRJIT_LIBLLVM_PATH", str(Path(sys.prefix, "lib", "libLLVM-22.so")))

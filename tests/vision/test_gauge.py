@@ -97,7 +97,6 @@ def test_training_learns_a_bias_and_the_file_gives_the_same_widths():
     )
 
 
-@pytest.mark.usefixtures("llvm")
 def test_the_command_builds_a_gauge_that_takes_what_the_shipped_one_takes(tmp_path):
     build.main([str(tmp_path / "gauge.onnx"), "--joints", "4", "--epochs", "1"])
     fitted, bound = run((tmp_path / "gauge.onnx").read_bytes(), *readings())

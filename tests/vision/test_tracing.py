@@ -12,9 +12,6 @@ from jointgap.models.render.tracing import traced
 GREY, DEPTH_MM, HALF_GAP_MM = 0.05, 20.0, 40.0
 
 
-pytestmark = pytest.mark.usefixtures("llvm")
-
-
 def light_across(sun):
     """As a share of the road's light, for each 2 mm across a long slot."""
     edges = tuple(np.array([[-900, v], [900, v]]) for v in (-HALF_GAP_MM, HALF_GAP_MM))
