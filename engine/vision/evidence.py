@@ -20,6 +20,7 @@ from .straight import has_faint_seam, has_open_rim
 
 MAY_BE_NO_JOINT = "it may not be a joint"
 _CONFIDENCE_STEPS = (0.76, 0.85, 0.94)  # from each belief to the next
+_SURE_OF_HAIRLINE = 0.96  # with no opening to see, all rests on the look of the steel
 _SHORTEST_UNSURE_MM, _WIDEST_UNSURE_BOUND_PX = 900.0, 7.0
 _WIDEST_USEFUL_BOUND_MM = 40.0
 _HAIRLINE_PX = 1.5
@@ -48,11 +49,13 @@ def deserves_width(belief: Belief, lanes: Lanes, openings: Sequence[Opening], bo
     if belief != Belief.LIKELY:
         return belief == Belief.SURE and bound_px * lanes.pixel_mm <= _WIDEST_USEFUL_BOUND_MM
     is_long = lanes.on_steel.sum() * lanes.pixel_mm >= _SHORTEST_UNSURE_MM
-    return is_long and not is_hairline(openings) and bound_px <= _WIDEST_UNSURE_BOUND_PX
+    return is_long and not is_hairline(lanes, openings) and bound_px <= _WIDEST_UNSURE_BOUND_PX
 
 
-def is_hairline(openings: Sequence[Opening]) -> bool:
-    return all(np.median(opening.width[opening.stations]) <= _HAIRLINE_PX for opening in openings)
+def is_hairline(lanes: Lanes, openings: Sequence[Opening]) -> bool:
+    """In our own mask; another tool's is taken at its word."""
+    is_shut = all(np.median(opening.width[opening.stations]) <= _HAIRLINE_PX for opening in openings)
+    return is_shut and lanes.masks.seam is not None
 
 
 def bound_px(openings: Sequence[Opening], pixel_mm: float) -> float:
@@ -88,7 +91,8 @@ def review_reasons(lanes: Lanes, openings: Sequence[Opening], *, is_straight: bo
     masks, steel = lanes.masks, lanes.steel
     rails_px = [np.median(far.middle - near.middle - (far.width + near.width) / 2) for near, far in pairwise(openings)]
     doubts = {
-        MAY_BE_NO_JOINT: belief(masks, steel) < Belief.SURE,
+        MAY_BE_NO_JOINT: belief(masks, steel) < Belief.SURE
+        or (is_hairline(lanes, openings) and steel.confidence < _SURE_OF_HAIRLINE),
         "the mask shows steel without an opening": masks.seam is None
         and any(_lacks_gap(lanes, each) for each in openings),
         "two rails may be touching": (len(rails_px) > 1 and max(rails_px) > 1.7 * min(rails_px))

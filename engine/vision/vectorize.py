@@ -35,8 +35,8 @@ _SCAN_PX = 1024
 class _Sighting(NamedTuple):
     outline: Outline
     confidence: float
-    is_hairline: bool = False
-    """In our own mask; another tool's is taken at its word."""
+    is_weak: bool = False
+    """Unsure steel, or a mere hairline."""
 
 
 def vectorize(mask: Mosaic, imagery: Mosaic | None = None, *, decks: Sequence[shapely.Geometry] = ()) -> list[Outline]:
@@ -118,12 +118,12 @@ def _sighting(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: fl
         debris_pct=evidence.debris_pct(lanes.masks),
         review_reasons=evidence.review_reasons(lanes, openings, is_straight=joint_type in {"single", "modular"}),
     )
-    return _Sighting(outline, lanes.steel.confidence, lanes.masks.seam is not None and evidence.is_hairline(openings))
+    return _Sighting(outline, lanes.steel.confidence, belief < Belief.SURE or evidence.is_hairline(lanes, openings))
 
 
 def _unless_crossed(sighting: _Sighting, others: Sequence[_Sighting]) -> Outline:
-    """A hairline that runs across surer steel is more often a kerb or a line of paint than a shut joint."""
-    outline, confidence, is_hairline = sighting
-    if is_hairline and any(o.confidence > confidence and o.outline.device.intersects(outline.device) for o in others):
+    """A weak sighting that runs across surer steel is more often a kerb or a line of paint than a joint."""
+    outline, confidence, is_weak = sighting
+    if is_weak and any(o.confidence > confidence and o.outline.device.intersects(outline.device) for o in others):
         return replace(outline, openings=(), gap_u95_mm=None, review_reasons=(evidence.MAY_BE_NO_JOINT,))
     return outline

@@ -193,14 +193,30 @@ def test_widths_are_not_extrapolated_below_every_reading(read):
     assert read(box(1800, 100), wedge)[0].gap_min_mm == pytest.approx(40, abs=0.3)
 
 
-@pytest.mark.parametrize(("joint_at_mm", "status"), [(0, "obscured"), (1700, "closed")])
-def test_a_hairline_counts_unless_it_crosses_a_surer_joint(read, joint_at_mm, status):
-    def as_our_own(mask):
-        mask[0, :, SIDE_PX // 2 - 30 : SIDE_PX // 2 + 30] *= 0.98
-        return np.concatenate([mask, mask[1:], 0 * mask])
+def as_our_own(device_share):
+    return lambda mask: np.stack([mask[0] * device_share, mask[1], mask[1], 0 * mask[1], 0 * mask[1]])
 
-    device, gaps = (
-        shapely.box(-1800, joint_at_mm - joint_mm, 1800, joint_at_mm + joint_mm) | box(hairline_mm, 1300)
-        for joint_mm, hairline_mm in ((100, 80), (20, 1))
-    )
-    assert {reading.status for reading in read(device, gaps, spoil=as_our_own)} == {"measured", status}
+
+@pytest.mark.parametrize(("device_share", "half_gap_mm", "alone"), [(0.98, 1, "closed"), (0.91, 15, "measured")])
+def test_a_hairline_or_unsure_steel_counts_unless_it_crosses_a_surer_joint(read, device_share, half_gap_mm, alone):
+    spoil = as_our_own(np.where(abs(np.arange(SIDE_PX) - SIDE_PX // 2) < 30, device_share, 1))
+    for joint_at_mm, status in ((0, "obscured"), (1700, alone)):
+        device, gaps = (
+            shapely.box(-1800, joint_at_mm - joint_mm, 1800, joint_at_mm + joint_mm) | box(weak_mm, 1300)
+            for joint_mm, weak_mm in ((100, 80), (20, half_gap_mm))
+        )
+        assert sorted(reading.status for reading in read(device, gaps, spoil=spoil)) == sorted(["measured", status])
+
+
+@pytest.mark.parametrize(("half_gap_mm", "status", "is_doubted"), [(1, "closed", True), (20, "measured", False)])
+def test_steel_must_be_surer_to_be_called_shut_without_review(read, half_gap_mm, status, is_doubted):
+    (reading,) = read(box(1500, 120), box(1500, half_gap_mm), spoil=as_our_own(0.955))
+    assert (reading.status, "it may not be a joint" in reading.review_reasons) == (status, is_doubted)
+
+
+@pytest.mark.parametrize(("finger_mm", "gap_mm"), [(36, None), (70, pytest.approx(30, abs=1))])
+def test_what_is_too_short_for_a_finger_gets_no_width(read, finger_mm, gap_mm):
+    starts_mm, rows_mm = np.arange(-1200, 1200, 60), np.resize([-finger_mm / 2, finger_mm / 2], 40)
+    pockets = shapely.box(starts_mm, rows_mm - 15, starts_mm + 60, rows_mm + 15)
+    (reading,) = read(box(1200, 150), shapely.MultiPolygon(pockets), spoil=as_our_own(1))
+    assert (reading.joint_type, reading.gap_min_mm) == ("finger", gap_mm)
