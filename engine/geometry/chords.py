@@ -81,8 +81,11 @@ def into_cells(chords: Chords) -> list[Chords]:
 def past_stones(chords: Chords) -> Chords:
     """Without the short, abrupt narrowings that a stone against one edge makes. A pinch is gradual, and stays."""
     shortfall = running_median(chords.width, round(_STONE_REACH_MM / RAY_SPACING_MM)) - chords.width
-    steps = np.abs(np.diff(chords.width, prepend=chords.width[0], append=chords.width[-1]))
+    is_unbroken = np.diff(chords.x) < 1.5 * RAY_SPACING_MM  # what lies across a hidden stretch is no step
+    steps = np.pad(np.where(is_unbroken, np.diff(chords.width), np.nan), 1)
+    steepness, kinks = np.maximum(np.abs(steps[:-1]), np.abs(steps[1:])), np.abs(np.diff(steps))
+    is_abrupt = np.minimum(steepness, kinks) >= _STONE_STEP_MM
     clear = np.ones(len(chords), bool)
     for run in runs(shortfall > 0.3):
-        clear[run] = steps[run.start : run.stop + 1].max() < _STONE_STEP_MM
+        clear[run] = not is_abrupt[max(run.start - 1, 0) : run.stop + 1].any()
     return chords[clear]

@@ -158,6 +158,13 @@ def test_pinch_of_three_decimetres_is_found():
     assert reading.gap_lines[0].station_m == pytest.approx(1.5, abs=0.005)
 
 
+@pytest.mark.parametrize(("reach", "hidden"), [(150, slot(100, start=1505, stop=1600)), (70, shapely.Polygon())])
+def test_a_pinch_that_is_half_hidden_or_steep_is_no_stone(reach, hidden):
+    x = np.arange(0, 3001, 5)
+    half = 20 - 18 * np.exp(-(((x - 1500) / reach) ** 2))
+    assert measure(between(x, -half, half) - hidden).gap_min_mm == pytest.approx(4, abs=0.3)
+
+
 def test_hidden_stretch_lowers_the_visible_share_and_is_not_narrow():
     reading = measure(slot(40, stop=800), slot(40, start=2200))
     assert (reading.gap_min_mm, reading.cells) == (40, 1)
