@@ -94,6 +94,9 @@ class Lanes:
         clear &= peak > (0.15 if has_flanks else 0.4) * np.percentile(peak[clear], 75)
         if clear.any() and not has_flanks:  # a side clearance is hazy from end to end
             clear &= haze < 1.5 + 1.5 * np.percentile(haze[clear], 35)
+        is_leaving = gap[[0, -1]].max(axis=0) > 0.5  # at a bend; part of its width would pass for a pinch
+        if not has_flanks and is_leaving.mean() < 0.5:
+            clear &= ~is_leaving
         seen = self.without_flicker(clear)
         stations = np.flatnonzero(seen if has_flanks else seen & clear)
         if len(stations) <= 3:

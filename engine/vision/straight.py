@@ -10,7 +10,7 @@ import numpy as np
 from ..geometry.curves import running_median, runs, stiff_curve
 from .openings import Lanes, Opening
 
-_BEND_MM = 100.0
+_BEND_MM, _MOST_SWING_MM = 100.0, 20.0
 _OPEN, _LEAST_BESIDE_OPEN = 0.6, 0.3  # mean parting along a cell
 
 
@@ -41,6 +41,12 @@ def _with_smooth_middle(opening: Opening, pixel_mm: float) -> Opening:
     some = opening.stations[:: max(1, round(_BEND_MM / 5 / pixel_mm))]
     bend = running_median((opening.middle - stiff)[some], 5)
     return replace(opening, middle=stiff + np.interp(at_mm, at_mm[some], bend))
+
+
+def winds(opening: Opening, pixel_mm: float) -> bool:
+    """As teeth do that are too few or too long to be known by their repeating, and as a sealed crack does."""
+    at_mm, middle = opening.stations * pixel_mm, opening.middle[opening.stations]
+    return bool(np.ptp(np.percentile(middle - stiff_curve(at_mm, middle, at_mm), [5, 95])) * pixel_mm > _MOST_SWING_MM)
 
 
 def has_faint_seam(lanes: Lanes) -> bool:

@@ -13,8 +13,6 @@ from ..geometry.teeth import Teeth, pockets
 from .correct import Steel
 from .openings import Lanes, Opening
 
-_SHORTEST_FINGER_MM = 45.0  # little more than the overlap that fingers must keep
-
 
 def toothed_openings(lanes: Lanes, teeth: Teeth) -> list[Opening]:
     profile = lanes.profile
@@ -56,9 +54,7 @@ def _steady_pockets(opening: Opening, steel: Steel, pixel_mm: float) -> list[Ope
     depths = np.array([np.median(opening.width[middle]) for middle in middles])
     haze = np.array([np.median(opening.haze[middle]) for middle in middles])
     near_row, far_row = np.percentile(offsets[columns], [10, 90])
-    if (far_row - near_row) * pixel_mm < _SHORTEST_FINGER_MM:  # a grate's slots lie in one row
-        return []
-    from_axis = (offsets - (near_row + far_row) / 2) / (far_row - near_row)
+    from_axis = (offsets - (near_row + far_row) / 2) / max(far_row - near_row, 1)
     is_far = from_axis[columns] > 0
     step_px, far_share = _row_step(depths, haze, is_far)
     clear = haze < 1.5 + 1.5 * np.median(haze)

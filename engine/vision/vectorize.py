@@ -5,9 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -21,8 +19,10 @@ from ..parallel import overlapped
 from ..rasters.imagery import Reader, reading
 from ..rasters.mosaic import PIXEL_TAG, Mosaic, Tile
 from ..rasters.pixels import mask_decoder
+from ..rasters.probability import working_pixel_mm
 from . import evidence
 from .bands import find_bands
+from .crossings import Sighting, unless_crossed
 from .evidence import Belief
 from .framing import lanes_in, read_openings
 from .gauge import gauged
@@ -32,41 +32,37 @@ _END_MARGIN_MM, _SIDE_MARGIN_MM = 200.0, 60.0
 _SCAN_PX = 1024
 
 
-class _Sighting(NamedTuple):
-    outline: Outline
-    confidence: float
-    is_weak: bool = False
-    """Unsure steel, or a mere hairline."""
-
-
 def vectorize(mask: Mosaic, imagery: Mosaic | None = None, *, decks: Sequence[shapely.Geometry] = ()) -> list[Outline]:
     """Outline the joints in a probability raster or in another tool's mask.
 
-    With `imagery` the edges are refined from its pixels. Pieces that lie in line are one joint with a hidden
-    stretch, unless they lie nearest to different `decks`.
+    With `imagery` that is fine enough, the edges are refined from its pixels. Pieces that lie in line are one joint
+    with a hidden stretch, unless they lie nearest to different `decks`.
     """
     if imagery and not imagery.extent.intersects(mask.extent):
         raise JointGapError(f"{mask.paths[0]} does not lie on {imagery.paths[0]}; give its own image, in the same CRS.")
-    frames = steel_frames(mask, decks)
+    if imagery and is_too_coarse(imagery.pixel_mm):
+        imagery = None
+    frames = steel_frames(mask, decks, working_pixel_mm(imagery) if imagery else 0)  # the scale that the gauge knows
     with reading(mask, mask_decoder) as reader, reading(imagery) if imagery else nullcontext() as pixels:
         source_mm = float(reader.dataset(mask.tiles[0]).tags().get(PIXEL_TAG, mask.pixel_mm))
-        kept: list[_Sighting] = []
+        kept: list[Sighting] = []
         for found in filter(None, overlapped(_sighting, ((reader, pixels, frame, source_mm) for frame in frames))):
             device = found.outline.device
             if all((device & other.outline.device).area < 0.3 * device.area for other in kept):
                 kept.append(found)
-    outlines = (_unless_crossed(sighting, kept) for sighting in kept)
+    outlines = (unless_crossed(sighting, kept, mask.ground) for sighting in kept)
     return sorted(outlines, key=lambda outline: outline.device.centroid.coords[0])
 
 
-def steel_frames(mask: Mosaic, decks: Sequence[shapely.Geometry] = ()) -> list[Frame]:
+def steel_frames(mask: Mosaic, decks: Sequence[shapely.Geometry] = (), finest_mm: float = 0) -> list[Frame]:
     """A frame along each straight run of steel in a mask."""
     step_px = max(1, round(_POINT_SPACING_MM / mask.pixel_mm))
     with reading(mask, partial(mask_decoder, device_is_enough=True)) as reader:
         points = [np.empty((0, 2)), *(found for tile in mask.tiles for found in _steel_points(reader, tile, step_px))]
     points_mm = apply(mask.ground.from_map @ mask.transform, np.concatenate(points))
     bands = find_bands(points_mm, step_px * mask.pixel_mm, decks_mm=mask.ground.to_mm(np.array(decks, object)))
-    return [band.grown(_END_MARGIN_MM, _SIDE_MARGIN_MM).frame(mask.ground, min(mask.pixel_sides_mm)) for band in bands]
+    pixel_mm = max(min(mask.pixel_sides_mm), finest_mm)
+    return [band.grown(_END_MARGIN_MM, _SIDE_MARGIN_MM).frame(mask.ground, pixel_mm) for band in bands]
 
 
 def _steel_points(reader: Reader, tile: Tile, step_px: int) -> Iterator[np.ndarray]:
@@ -88,26 +84,28 @@ def _stored_windows(reader: Reader, tile: Tile) -> Iterator[Window]:
     return (Window(x, y, min(_SCAN_PX, tile.width - x), min(_SCAN_PX, tile.height - y)) for x, y in corners)
 
 
-def _sighting(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: float) -> _Sighting | None:
+def _sighting(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: float) -> Sighting | None:
     lanes = lanes_in(reader, frame)
     if lanes is None or not (belief := evidence.belief(lanes.masks, lanes.steel)):
         return None
     device = shapely.MultiPolygon([transformed(lanes.steel.outline, frame.to_map)])
     if is_too_coarse(source_mm):
         located = Outline(device, (), pixel_mm=source_mm)
-        return _Sighting(located, lanes.steel.confidence) if belief >= Belief.LIKELY else None
+        return Sighting(located, lanes.steel.confidence, belief) if belief >= Belief.LIKELY else None
 
     lanes, joint_type, openings = read_openings(reader, lanes)
     if not openings and belief < Belief.SURE:
         return None
+    to_map = lanes.masks.frame.to_map
+    row_mm = np.subtract(*apply(reader.mosaic.ground.from_map @ to_map, np.array([[0, 1], [0, 0]])))
+    if evidence.is_grate(lanes, openings, math.hypot(*row_mm)):
+        belief = Belief.FAINT
     if pixels and openings:
         openings = gauged(openings, lanes, pixels)
     bound_px = evidence.bound_px(openings, frame.pixel_mm) if openings else None
     if bound_px and not evidence.deserves_width(belief, lanes, openings, bound_px):
         openings, bound_px = [], None
 
-    to_map = lanes.masks.frame.to_map
-    row_mm = np.subtract(*apply(reader.mosaic.ground.from_map @ to_map, np.array([[0, 1], [0, 0]])))
     outline = Outline(
         device,
         tuple(transformed(opening.polygons(), to_map) for opening in openings),
@@ -116,14 +114,6 @@ def _sighting(reader: Reader, pixels: Reader | None, frame: Frame, source_mm: fl
         pixel_mm=source_mm,
         gap_u95_mm=bound_px and round(bound_px * max(math.hypot(*row_mm), source_mm), 2),
         debris_pct=evidence.debris_pct(lanes.masks),
-        review_reasons=evidence.review_reasons(lanes, openings, is_straight=joint_type in {"single", "modular"}),
+        review_reasons=evidence.review_reasons(belief, lanes, openings, joint_type),
     )
-    return _Sighting(outline, lanes.steel.confidence, belief < Belief.SURE or evidence.is_hairline(lanes, openings))
-
-
-def _unless_crossed(sighting: _Sighting, others: Sequence[_Sighting]) -> Outline:
-    """A weak sighting that runs across surer steel is more often a kerb or a line of paint than a joint."""
-    outline, confidence, is_weak = sighting
-    if is_weak and any(o.confidence > confidence and o.outline.device.intersects(outline.device) for o in others):
-        return replace(outline, openings=(), gap_u95_mm=None, review_reasons=(evidence.MAY_BE_NO_JOINT,))
-    return outline
+    return Sighting(outline, lanes.steel.confidence, belief, evidence.is_hairline(lanes, openings))

@@ -13,7 +13,7 @@ def test_the_zip_is_what_the_plugin_repository_takes(plugin_zip, repository):
     assert plugin_zip.stat().st_size < 25_000_000
     assert {name.split("/")[0] for name in names} == {"jointgap"}
     assert {"jointgap/__init__.py", "jointgap/LICENSE", f"jointgap/{metadata['general']['icon']}"} <= set(names)
-    assert any(name.endswith(".onnx") for name in names)
+    assert {"jointgap/models/jointgap.onnx", "jointgap/models/gauge.onnx"} <= set(names)
     assert not [name for name in names if "/tests/" in name or "/test_" in name or "/." in name]
     project = tomllib.loads((repository / "pyproject.toml").read_text("utf-8"))["project"]
     assert metadata["general"]["version"] == project["version"]

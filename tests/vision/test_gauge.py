@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from affine import Affine
 
 from jointgap.engine.geometry.coverage import coverage
 from jointgap.engine.geometry.gaps import measure_gaps
@@ -27,12 +28,16 @@ def single(deck):
 def read_mask(deck, single, write):
     """Measure another tool's labels of the joint, whose gap is grown on each side."""
 
-    def run(grown_mm, *, with_imagery, exposure=1):
+    def run(grown_mm, *, with_imagery, exposure=1, thinned=1):
         pixels = deck.pixels[:, :, :COLUMNS]
         shapes = (single["device"], single["gaps"].buffer(grown_mm / 1000))
         labels = sum(coverage(transformed(shape, ~deck.transform), pixels.shape[1:]) > 0.5 for shape in shapes)
         mask = describe(write(labels[None].astype(np.uint8), "mask.tif"))
-        (outline,) = vectorize(mask, describe(write(exposure * pixels)) if with_imagery else None)
+        shrunk = [
+            cv2.resize(band, None, fx=1 / thinned, fy=1 / thinned, interpolation=cv2.INTER_AREA) for band in pixels
+        ]
+        imagery = describe(write(exposure * np.stack(shrunk), transform=deck.transform @ Affine.scale(thinned)))
+        (outline,) = vectorize(mask, imagery if with_imagery else None)
         return measure_gaps(outline, mask.crs)
 
     return run
@@ -53,6 +58,16 @@ def run(content, features, widths):
 def test_imagery_mends_a_mask_that_is_a_pixel_off(read_mask, single, grown_mm):
     alone, gauged = (read_mask(grown_mm, with_imagery=given).gap_min_mm for given in (False, True))
     assert abs(gauged - single["gap_min_mm"]) < abs(alone - single["gap_min_mm"]) / 2
+
+
+def test_imagery_too_coarse_to_measure_changes_no_width(read_mask):
+    assert read_mask(1.5, with_imagery=True, thinned=4) == read_mask(1.5, with_imagery=False)
+
+
+def test_a_mask_finer_than_its_imagery_gets_the_imagerys_bound(read_mask, single):
+    reading = read_mask(1.5, with_imagery=True, thinned=2)
+    assert reading.gap_u95_mm >= 0.5 * 2 * PIXEL_MM
+    assert reading.gap_min_mm == pytest.approx(single["gap_min_mm"], abs=reading.gap_u95_mm)
 
 
 def test_blank_imagery_changes_no_width(read_mask):

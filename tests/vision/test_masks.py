@@ -220,3 +220,36 @@ def test_what_is_too_short_for_a_finger_gets_no_width(read, finger_mm, gap_mm):
     pockets = shapely.box(starts_mm, rows_mm - 15, starts_mm + 60, rows_mm + 15)
     (reading,) = read(box(1200, 150), shapely.MultiPolygon(pockets), spoil=as_our_own(1))
     assert (reading.joint_type, reading.gap_min_mm) == ("finger", gap_mm)
+
+
+def along(x_mm, middle_mm, width_mm):
+    sides = (np.c_[x_mm, middle_mm + side * width_mm / 2] for side in (-1, 1))
+    return shapely.make_valid(shapely.Polygon(np.r_[next(sides), next(sides)[::-1]]))
+
+
+def test_the_bound_reaches_the_bottom_of_a_pinch_that_passes_out_of_sight(read):
+    x_mm = np.arange(-1800, 1801, 10)
+    (reading,) = read(box(1800, 100), along(x_mm, 0, 40 - 40 * np.exp(-((x_mm / 150) ** 2))))
+    assert reading.gap_min_mm - reading.gap_u95_mm < 0.3
+    assert "the joint may be shut" in reading.review_reasons
+
+
+def test_a_short_stretch_without_gap_pixels_goes_to_review(read):
+    (reading,) = read(box(1500, 100), box(1500, 6) - box(80, 50), labels=True)
+    assert "the mask shows steel without an opening" in reading.review_reasons
+
+
+@pytest.mark.parametrize("bend_deg", [20, 30])
+@pytest.mark.parametrize(("gap_mm", "status"), [(30, "measured"), (2, "closed")])
+def test_a_bend_is_no_pinch_and_its_legs_do_not_doubt_each_other(read, bend_deg, gap_mm, status):
+    bend_rad = np.radians(bend_deg)
+    line = shapely.LineString([(-3000, 0), (0, 0), (2000 * np.cos(bend_rad), 2000 * np.sin(bend_rad))])
+    device, gaps = (line.buffer(half_mm, cap_style="flat", join_style="mitre") for half_mm in (100, gap_mm / 2))
+    legs = read(device, gaps, pixel_mm=5, spoil=as_our_own(1) if status == "closed" else lambda mask: mask)
+    assert [(leg.status, leg.gap_min_mm) for leg in legs] == [(status, pytest.approx(gap_mm, abs=1))] * 2
+
+
+def test_three_teeth_are_not_passed_off_as_a_straight_opening(read):
+    x_mm = np.arange(-450, 451, 5)
+    (reading,) = read(box(450, 160), along(x_mm, np.arcsin(np.sin(x_mm * np.pi / 150)) * 150 / np.pi, 50), labels=True)
+    assert reading.joint_type == "wave" or "the opening is not straight" in reading.review_reasons
