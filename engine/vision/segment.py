@@ -80,7 +80,8 @@ def _distinct(bands: list[Band]) -> list[Band]:
 def _follow(reader: Reader, model: Model, band: Band) -> tuple[Frame, np.ndarray] | None:
     """The strip of the joint in a band, if there is one.
 
-    The scout's band may be askew, narrow or short, so the U-Net looks again until the steel lies inside its strip.
+    The scout's band may be askew, aside, narrow or short, so the U-Net looks again until the steel lies along the
+    middle of its strip, as it did in training.
     """
     was_clear = is_clear(band)
     for _ in range(_MOST_LOOKS):
@@ -97,7 +98,9 @@ def _follow(reader: Reader, model: Model, band: Band) -> tuple[Frame, np.ndarray
         room_px = np.minimum(corners_px.min(axis=0), (frame.columns, frame.rows) - corners_px.max(axis=0))
         runs_on, is_cut = room_px < (2 * _POINT_STEP_PX, _POINT_STEP_PX / 2)
         is_cut |= max(device[0].mean(), device[-1].mean()) > HALF / 3  # without road beside it, steel is only guessed
-        if not (runs_on or is_cut or abs(math.sin(steel.angle_rad - band.angle_rad)) > _MOST_ASKEW_RAD):
+        is_askew = abs(math.sin(steel.angle_rad - band.angle_rad)) > _MOST_ASKEW_RAD
+        is_aside = abs(np.mean([corners_px[:, 1].min(), corners_px[:, 1].max()]) - frame.rows / 2) > _SIDE_MARGIN_PX
+        if not (runs_on or is_cut or is_askew or is_aside):
             break
         band = steel.grown(steel.length_mm / 2 * runs_on, steel.width_mm / 4 * is_cut)
     if not was_clear and device[device > HALF].mean() < _CONVINCING:

@@ -3,11 +3,19 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely.affinity
 
 from jointgap.cli import main
+from jointgap.engine.geometry.frame import Band
+from jointgap.engine.geometry.ground import transformed
+from jointgap.engine.rasters.imagery import reading
+from jointgap.engine.rasters.mosaic import describe
+from jointgap.engine.vision.model import load_model
+from jointgap.engine.vision.segment import _follow
 
 SINGLE_JOINT_PX = 768  # the column of the sample's first joint
 
@@ -55,6 +63,16 @@ def test_joint_whose_beams_touch_is_closed(survey, deck, write):
 
 def test_road_with_cracks_and_paint_has_no_joint(survey, deck, write):
     assert survey(write(deck.pixels[:, :, 950:2000])) == []
+
+
+def test_a_band_that_lies_aside_is_centred_on_its_steel(sample, deck):
+    mosaic = describe(sample / "deck.tif")
+    device = next(joint["device"] for joint in deck.joints if joint["joint_type"] == "single")
+    steel_mm = mosaic.ground.to_mm(device)
+    aside = replace(Band.around(shapely.affinity.translate(steel_mm, 130)).grown(0, 200), support_m2=1)
+    with reading(mosaic) as reader:
+        frame, _ = _follow(reader, load_model(), aside)
+    assert transformed(device.centroid, ~frame.to_map).y == pytest.approx(frame.rows / 2, abs=8)
 
 
 def test_path_traced_scenes(scored):
